@@ -7,8 +7,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from composer.diagnostics import ComposerError, Place, Source
+from composer.documents.emitter import scalar_text
 from composer.documents.nodes import Node, Position
 from composer.documents.reader import MAX_DEPTH, parse
+from composer.documents.scalars import reads_as_text
+
+_TAG = re.compile(r"\s*(?:!!?[A-Za-z]\S*\s*)?")
+_YAML_LINES = re.compile(r"""(?:(?:#.*|---)\r?\n\s*)*(?:["'\[{]|[|>][-+0-9]*\r?\n|-\s|[\w.-]+:\s)""")
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
+"""Bytes of an argument that are not UTF-8. The reader names them."""
+_BLOCK_ENTRY = re.compile(r"(?:-|[\w.-]+:) +\S")
 
 
 def split_path(text: str) -> list[str]:
@@ -63,10 +71,51 @@ def _how_to_assign(target: str) -> str:
 
 
 def parse_value(source: Source, start: int) -> Node:
-    """Read the rest of a command-line argument as YAML."""
-    text = source.text[start:]
-    # Nobody comments an argument: `#fff` and `room #4` are text.
-    if re.match(r"""(?!["'\[{!|>])(?:.*\s)?#""", text.lstrip()) and "\n" not in text:
-        return Node(text.strip(), source, Position(0, start))
-    padded = text if "\n" in text else " " * start + text
-    return parse(source, text=padded) or Node(None, source, Position(0, start))
+    """Read the rest of a command-line argument, `KEY=` being what comes before `start`.
+
+    Only a quote, a bracket or a tag makes it more than one scalar, so `*.py`, `#fff` and `:memory:` are text.
+    """
+    typed = source.text[start:]
+    if typed and not typed.strip(" \t"):
+        return Node(typed, source, Position(0, start))
+    tag = _TAG.match(typed)
+    assert tag  # It matches the empty text.
+    rest = typed[tag.end() :]
+    if "\n" in rest.strip():  # As from `$(cat file)`.
+        if _YAML_LINES.match(rest):
+            return _parse_yaml(source, start, typed)
+    elif _BLOCK_ENTRY.match(rest := rest.strip()):
+        message = "this value could be text, or a YAML list or mapping"
+        fix = f"write a list as [a, b] and a mapping as {{a: b}}; {_how_to_quote(source, start)}"
+        raise ComposerError(message, Place(source, 1, start + tag.end() + 1), fix, code="bad-assignment")
+    if rest and rest[0] not in "\"'[{" and reads_as_text(rest) and not _UNDECODED.search(rest):
+        rest = scalar_text(rest)
+    value = _parse_yaml(source, start, " " * start + tag[0] + rest)
+    _refuse_keys_without_values(value, start)
+    return value
+
+
+def _parse_yaml(source: Source, start: int, text: str) -> Node:
+    try:
+        return parse(source, text=text) or Node(None, source, Position(0, start))
+    except ComposerError as error:
+        # The reader's advice is for a file, where no shell takes the quotes away.
+        note = (_how_to_quote(source, start), None)
+        raise ComposerError(
+            found._replace(related=(*found.related, note)) for found in error.diagnostics
+        ) from None
+
+
+def _refuse_keys_without_values(value: Node, start: int) -> None:
+    """To YAML, Hydra's `{size:1}` and the format string `{message}` each hold one key, whose value is null."""
+    for _, node in value.walk():
+        if node.value is None and node.key_mark:
+            entry = node.source.text[node.key_mark.column : node.mark.column]
+            if not entry.rstrip().endswith(":"):
+                fix = f"write `key: value`, with a space after the colon; {_how_to_quote(node.source, start)}"
+                raise ComposerError("this key has no value", node.key_place, fix, code="bad-assignment")
+
+
+def _how_to_quote(source: Source, start: int) -> str:
+    """The value is left out, since it may be a secret."""
+    return f"""text needs quotes that the shell leaves in, as in "{source.text[:start]}'...'\""""
