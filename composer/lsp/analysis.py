@@ -15,6 +15,7 @@ from composer.documents import parse
 from composer.documents.nodes import Position
 from composer.lsp.answers.findings import Finding, findings_of, overridden_values
 from composer.lsp.stamps import Stamp, stamps
+from composer.shipped import SHIPPED
 
 if TYPE_CHECKING:
     from composer.graph import Plan, Step
@@ -56,13 +57,23 @@ class Analysis:
         return row if row and typed and row.name == typed.name else typed
 
     def step_of(self, spot: Spot) -> Step | None:
-        """That row's step, with its plugin loaded if it can be, though the row is disabled."""
+        """That row's step, with its code loaded. None where that would import code that the user has switched off."""
         row = self.row_of(spot)
         if self.plan is None or row is None or row.is_group:
             return None
         step = self.plan.steps.get(row.id)
-        is_planned = row is self.composition.by_id.get(row.id) and step and step.state != "disabled"
-        return step if is_planned else self.plan.check_row(row)
+        if step and step.state != "disabled" and row is self.composition.by_id.get(row.id):
+            return step
+        if row.name not in SHIPPED.plugins and self._is_switched_off(row, step, spot):
+            return None
+        return self.plan.check_row(row)
+
+    def _is_switched_off(self, row: Row, step: Step | None, spot: Spot) -> bool:
+        """Whether it is disabled, removed or replaced. An import that hangs or crashes is one reason for that."""
+        if step is None:
+            return row.id in self.composition.removed or spot.entry.get("disabled", "false") != "false"
+        names = (past.at([field]) for past in step.row.history for field in ("name", "factory"))
+        return step.state == "disabled" or any(name and name.value == row.name for name in names)
 
 
 class Report(NamedTuple):

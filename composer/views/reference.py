@@ -67,7 +67,6 @@ def key_at(step: Step, path: KeyPath) -> KeyInfo | None:
 
 def source_of(step: Step) -> SourceLine | None:
     """Where the plugin's `apply`, or the factory, is defined."""
-    step = _loaded(step)
     return _source(step.plugin.apply if step.plugin else step.definition)
 
 
@@ -129,10 +128,6 @@ def _choices(annotation: Any) -> Iterator[Any]:
             yield from (True, False)
         elif isinstance(member, type) and issubclass(member, Enum):
             yield from member
-
-
-def _loaded(step: Step) -> Step:
-    return step if step.definition is not None else step.plan.check_row(step.row)
 
 
 def _docstring(found: Any) -> str:

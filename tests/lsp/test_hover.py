@@ -47,7 +47,9 @@ def test_a_row_says_whether_it_runs_and_who_serves_it(editor, dev):
 
 
 def test_a_disabled_rows_keys_are_still_described(editor, dev):
-    assert "Goods on one page." in editor.hover(dev, "- {id: store, disabled: true, config: {p‸ageSize: 1}}")
+    assert "`pageSize`: `int`" in editor.hover(dev, "- {id: store, disabled: true, config: {p‸ageSize: 1}}")
+    shipped = "- insert: [{name: hmr, disabled: true, config: {inter‸valMs: 1}}]"
+    assert "How often the files" in editor.hover(dev, shipped)
 
 
 def test_a_service_and_an_expression_show_their_target(editor, dev):

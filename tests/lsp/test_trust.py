@@ -222,3 +222,24 @@ def test_disabling_a_row_whose_import_hangs_frees_the_worker(patch, work, write,
         editor.type(patch, rows + "- {id: b, disabled: true}")
         editor.wait_for(patch, says("a.size"))
     wait_until(lambda: not any(is_alive(int(path.stem)) for path in work.glob("*.pid")))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "- insert: [{id: a, name: plug, disabled: true, config: {si‸ze: 1}}]",
+        "- insert: [{id: a, name: plug, disabled: true, config: {si‸ze: 1",
+        "- insert: [{id: g, group: true, disabled: true, config: [{id: a, name: plug, config: {si‸ze: 1}}]}]",
+        "- insert: [{id: a, name: plug, config: {si‸ze: 1}}]\n- {id: a, remove: true}",
+        "- insert: [{id: a, name: plug, config: {si‸ze: 1}}]\n- {id: a, replace: {name: values}}",
+    ],
+)
+def test_asking_about_a_row_that_is_switched_off_runs_none_of_its_code(patch, work, write, cli, rows):
+    cli("trust")
+    write("plug.py", f"open({str(work / 'ran')!r}, 'w')\n{PLUGIN}")
+    with Editor(work) as editor:
+        assert "`size`: `int`" in editor.hover(patch, rows)
+        assert list(editor.complete(patch, rows)) == ["size"]
+        assert editor.ask("definition", patch, rows)["uri"] == (work / "plug.py").as_uri()
+        editor.ask("definition", patch, rows.replace("‸", "").replace("plug", "pl‸ug"))
+    assert not (work / "ran").exists()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from composer.diagnostics import Source, listed, printable, short_path
 from composer.documents import TAGS, KeyPath, inline_text, join_path
 from composer.documents.nodes import Position
 from composer.lsp.analysis import Analysis
+from composer.lsp.answers.known_keys import declared_field
 from composer.lsp.answers.mentions import mention_at, spot_at
 from composer.lsp.reading.spans import Span, span_of_word
 from composer.lsp.reading.spots import Spot
@@ -86,14 +88,18 @@ def _about_row(analysis: Analysis, row: Row) -> Iterator[str]:
 
 
 def _about_key(analysis: Analysis, spot: Spot) -> Iterator[str]:
-    """What the plugin declares of it."""
-    if (step := analysis.step_of(spot)) is None:
-        return
-    from composer.views.reference import NO_DEFAULT, key_at
-
+    """What the plugin declares of it. Where its code is not imported, the source still gives the type."""
     path = spot.path
     while isinstance(path[-1], int):
         path = path[:-1]
+    if (step := analysis.step_of(spot)) is None:
+        row = analysis.row_of(spot)
+        field = declared_field(analysis.composition, row, path[1:]) if row and path[1:] else None
+        if field and field.annotation:
+            yield f"{_code(path[-1])}: {_code(ast.unparse(field.annotation))}"
+        return
+    from composer.views.reference import NO_DEFAULT, key_at
+
     if (key := key_at(step, path[1:])) is None:
         return
     facts = [_code(key.type), *(["required"] if key.required and not key.service else [])]

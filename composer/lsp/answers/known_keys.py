@@ -35,5 +35,13 @@ def known_keys(composition: Composition, row: Row, path: KeyPath) -> dict[str, K
     return keys
 
 
+def declared_field(composition: Composition, row: Row, path: KeyPath) -> Field | None:
+    """The field that the last key of a path stands for, in any of its spellings."""
+    for key, known in known_keys(composition, row, path[:-1]).items():
+        if known.field and fold(str(path[-1])) in (fold(key), fold(known.field.name)):
+            return known.field
+    return None
+
+
 def _has_keys(kind: Type) -> bool:
     return isinstance(kind, MappingOf) or (isinstance(kind, Record) and bool(kind.fields))

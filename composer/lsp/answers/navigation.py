@@ -13,10 +13,10 @@ from composer.config.locations import PATCH_FILE, PROFILE_FILE, patches_in, ship
 from composer.config.profiles import profile_folder
 from composer.config.secrets.modules import Definition
 from composer.diagnostics import ComposerError, Place, Source
-from composer.documents import fold, read_source
+from composer.documents import read_source
 from composer.documents.nodes import Position
 from composer.lsp.analysis import Analysis
-from composer.lsp.answers.known_keys import known_keys
+from composer.lsp.answers.known_keys import declared_field
 from composer.lsp.answers.mentions import mention_at, mentions, spot_at
 from composer.lsp.reading.cursor import Cursor
 from composer.lsp.reading.outline import read_outline
@@ -101,10 +101,9 @@ def _declared_source(analysis: Analysis, spot: Spot) -> tuple[Path, int] | None:
     if row is None or row.is_group or composition.is_dsh:
         return None
     if spot.role == "key":
-        for key, known in known_keys(composition, row, spot.path[1:-1]).items():
-            if (field := known.field) and fold(spot.word.text) in (fold(key), fold(field.name)):
-                return field.owner.module.path, getattr(field.annotation or field.owner.node, "lineno", 1)
-        return None
+        if (field := declared_field(composition, row, spot.path[1:])) is None:
+            return None
+        return field.owner.module.path, getattr(field.annotation or field.owner.node, "lineno", 1)
     declarations = composition.secrets.declarations
     module, names = declarations.locate(spot.word.text if spot.role == "target" else row.name)
     for found in declarations.modules.resolve(module, names or ["apply"]):
