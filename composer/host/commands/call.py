@@ -10,8 +10,8 @@ from composer.cli.invocation import Invocation
 from composer.cli.output import print_json
 from composer.diagnostics import Source, printable
 from composer.documents import parse_value
-from composer.host.routes import default_route
 from composer.host.tooling.arguments import types_of
+from composer.host.tooling.routes import default_route
 from composer.services.tools import Call
 
 

@@ -12,7 +12,7 @@ from composer import ComposerError, Diagnostic
 from composer.cli.invocation import Invocation, usage_error
 from composer.cli.output import print_json
 from composer.diagnostics import nearest, short_path, warning
-from composer.host.key_names import check_key_name
+from composer.host.keys.names import check_key_name
 from composer.host.keys.store import MAX_KEY_CHARS, CredentialStore, store_of
 
 _KEY_VARIABLE = r"\w+_API_KEY"

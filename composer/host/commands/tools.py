@@ -8,7 +8,7 @@ from composer import Context
 from composer.cli.booting import run_booted
 from composer.cli.invocation import Invocation
 from composer.cli.output import print_json, styled
-from composer.host.routes import default_route
+from composer.host.tooling.routes import default_route
 
 
 def run(invocation: Invocation) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from composer.host.extras import require_extra_for
+from composer.host.extras.requiring import require_extra_for
 from composer.host.images.stripping import without_metadata
 from composer.services.attachments import MAX_PIXELS, ImageError
 

@@ -1,1 +1,1 @@
-"""The file of keys, in DSH's format."""
+"""What may name a key, and the file of keys in DSH's format."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from composer import ComposerError, Diagnostic, Place
 from composer.diagnostics import Source, is_secret
 from composer.documents import Node, parse
-from composer.host.key_names import is_variable_name
+from composer.host.keys.names import is_variable_name
 from composer.services.credentials import Record
 
 RECORD_NAME = r"[a-z][a-z0-9-]*/[a-z][a-z0-9-]*"

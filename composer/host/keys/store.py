@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 from composer import ComposerError, Composition, Evaluator, Place, Selection
 from composer.diagnostics import Source, absolute
 from composer.documents import read_source
-from composer.host.key_names import check_key_name
 from composer.host.keys.dotenv import DotEnv
 from composer.host.keys.file_format import (
     RECORD_NAME,
@@ -23,6 +22,7 @@ from composer.host.keys.file_format import (
     usable_key,
     usable_record,
 )
+from composer.host.keys.names import check_key_name
 from composer.services.credentials import Credential, KeySource, Record
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 from composer import CheckContext, ComposerError, Diagnostic
 from composer.diagnostics import did_you_mean, nearest, warning
 from composer.documents import join_path
-from composer.host.key_names import is_key_name
+from composer.host.keys.names import is_key_name
 from composer.host.wire.http.urls import checked_url
 from composer.services.llm import Effort, Provider, RetryPolicy
 

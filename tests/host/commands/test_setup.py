@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from composer import boot
-from composer.host import offers
 from composer.host.commands.setup import APIS, choosing
+from composer.host.extras import offers
 from composer.services.llm import Api
 from tests.fake_provider import KEY, FakeProvider, Say, Status, configure, hosted
 from tests.fake_provider.ollama import Ollama

@@ -8,9 +8,9 @@ from argparse import Namespace
 from composer import Context
 from composer.cli.booting import run_booted
 from composer.cli.invocation import Invocation
-from composer.host import offers
 from composer.host.commands.setup import choosing, trying
-from composer.host.key_names import check_key_name
+from composer.host.extras import offers
+from composer.host.keys.names import check_key_name
 
 
 def run_steps(invocation: Invocation, args: Namespace) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 from composer import ComposerError, Context, in_daemon_thread
 from composer.diagnostics import absolute, printable
-from composer.host.reading import read_file
+from composer.host.files.reading import read_file
 from composer.services.agent import Agent, Progress, Turn, UnsavedAnswerError
 from composer.services.attachments import Attachments
 from composer.services.errors import ServiceError

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from composer import Context
 from composer.diagnostics import absolute
 from composer.editing.atomic import make_folders, write_atomically
-from composer.host.reading import too_large
+from composer.host.files.reading import too_large
 from composer.services.attachments import MAX_PIXELS, Attachment, ImageError
 
 provides = ["attachments"]

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, field_validator
 
 from composer import Context, escape
 from composer.documents import inline_text
-from composer.host.reading import as_on_disk, read_file
+from composer.host.files.names import as_on_disk
+from composer.host.files.reading import read_file
 from composer.services.errors import Setting
 from composer.services.fs import FileError
 

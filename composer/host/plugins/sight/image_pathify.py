@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from composer import Context
-from composer.host.key_names import is_key_name
+from composer.host.keys.names import is_key_name
 from composer.host.tooling.instructions import explain_tools
 from composer.host.tooling.seeing import PATH_LABEL, Region, for_model, sees
 from composer.host.wire.http.urls import checked_url

@@ -14,7 +14,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 import httpx
 
 from composer import Selection, in_daemon_thread
-from composer.host.reading import too_large
+from composer.host.files.reading import too_large
 from composer.host.wire.http.addresses import FAKE_IP, Address, destination, is_public
 from composer.host.wire.http.pool import new_client, new_transport, proxy_for
 from composer.services.http import Download, DownloadError

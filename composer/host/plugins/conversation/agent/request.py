@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from composer import Context
 from composer.host.plugins.conversation.agent.image_labels import with_labels
-from composer.host.routes import default_route
+from composer.host.tooling.routes import default_route
 from composer.services.llm import Effort, Request, Route
 from composer.services.messages import Message
 

@@ -12,10 +12,10 @@ from pydantic import Field
 
 from composer import Context, Registry, Undo, describe_error, in_daemon_thread, per_consumer
 from composer.diagnostics import suggest
-from composer.host.extras import require_extra_for
-from composer.host.routes import default_route
+from composer.host.extras.requiring import require_extra_for
 from composer.host.tooling.failover import time_shares
 from composer.host.tooling.given_urls import permitted_url
+from composer.host.tooling.routes import default_route
 from composer.host.wire.search.sources import distinct, search_error, source
 from composer.host.wire.settings import dsh_only
 from composer.services.errors import ServiceError

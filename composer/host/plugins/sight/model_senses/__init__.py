@@ -12,12 +12,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from composer import ComposerError, Context
+from composer.host.files.reading import too_large
 from composer.host.plugins.sight.model_senses import searching
 from composer.host.plugins.sight.model_senses.status import status
-from composer.host.reading import too_large
-from composer.host.routes import active_route
 from composer.host.tooling import seeing
 from composer.host.tooling.instructions import explain_tools
+from composer.host.tooling.routes import active_route
 from composer.host.tooling.seeing import Region
 from composer.services import web
 from composer.services.attachments import ImageError

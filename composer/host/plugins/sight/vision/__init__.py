@@ -15,8 +15,8 @@ from composer.diagnostics import install_command
 from composer.host.images.cache import Cache
 from composer.host.plugins.sight.vision import loading, probing, routing
 from composer.host.plugins.sight.vision.asking import Attempt, ask_model, ask_reader
-from composer.host.routes import active_route, default_route
 from composer.host.tooling.failover import time_shares
+from composer.host.tooling.routes import active_route, default_route
 from composer.host.tooling.seeing import for_model
 from composer.host.wire.http.urls import origin
 from composer.services.attachments import Attachment

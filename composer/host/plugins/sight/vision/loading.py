@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from composer import Context
 from composer.diagnostics import hide_in_text
-from composer.host.reading import too_large
+from composer.host.files.reading import too_large
 from composer.host.tooling.given_urls import permitted_url
 from composer.host.tooling.seeing import PATH_LABEL, number_label
 from composer.services.attachments import ImageError

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from composer import Context
-from composer.host.model_menu import model_menu
 from composer.host.plugins.webapp.web_chat.answers import Answers
 from composer.host.plugins.webapp.web_chat.conversations import Conversations
 from composer.host.plugins.webapp.web_chat.pictures import Pictures
 from composer.host.plugins.webapp.web_chat.sending import Sender
+from composer.host.site.model_menu import model_menu
 
 inject = ["webServer", "loader"]
 # Looked up at each use, so that the page and an answer in flight survive their restarts.

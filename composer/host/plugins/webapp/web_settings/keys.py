@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from composer import ComposerError, Context, Diagnostic
-from composer.host.key_names import check_key_name, is_key_name
+from composer.host.keys.names import check_key_name, is_key_name
 from composer.services.credentials import CredentialError, Credentials
 from composer.services.llm import Provider
 from composer.services.web_server import RequestError, read_json

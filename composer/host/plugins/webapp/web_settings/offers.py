@@ -27,7 +27,7 @@ class Offers:
     saver: Saver
 
     async def listing(self, _: Request) -> list[dict[str, Any]]:
-        from composer.host.offers import offers
+        from composer.host.extras.offers import offers
 
         return [
             {
@@ -42,7 +42,7 @@ class Offers:
 
     async def accept(self, request: Request) -> dict[str, Any]:
         """Switch an offer's row on. The page never installs anything: it shows the command."""
-        from composer.host.offers import accept, offers
+        from composer.host.extras.offers import accept, offers
 
         accepted = await read_json(request, Accepted)
         async with self.saver.editing():

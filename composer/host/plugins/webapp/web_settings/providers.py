@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from composer import Context, Row
 from composer.diagnostics import hide_in_text
 from composer.documents import fold
-from composer.host.model_menu import model_menu
 from composer.host.plugins.webapp.web_settings.default_model import DefaultChoice
 from composer.host.plugins.webapp.web_settings.keys import Keys
 from composer.host.plugins.webapp.web_settings.saving import Saver
+from composer.host.site.model_menu import model_menu
 from composer.services.errors import Setting
 from composer.services.llm import Llm, Provider
 from composer.services.web_server import RequestError, read_json

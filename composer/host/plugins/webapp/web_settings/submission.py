@@ -9,7 +9,7 @@ from composer import ComposerError
 from composer.diagnostics import Source, suggest
 from composer.documents import Node, parse
 from composer.editing.rows import RESET, Edit
-from composer.host.key_names import is_key_name
+from composer.host.keys.names import is_key_name
 from composer.host.plugins.webapp.web_settings.forms import Field, Form
 from composer.host.plugins.webapp.web_settings.merging import Merge
 from composer.host.plugins.webapp.web_settings.saving import refuse

@@ -1,0 +1,1 @@
+"""Find and read the local files that a user or a model names."""
