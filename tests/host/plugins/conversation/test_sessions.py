@@ -8,8 +8,9 @@ import pytest
 
 from composer import boot
 from composer.services.attachments import Attachment
-from composer.services.messages import Image, Message, Reasoning, Text, ToolCall, ToolResult
+from composer.services.messages import Image, Message, Reasoning, Text, ToolCall, ToolResult, numbered_images
 from composer.services.sessions import Session, SessionError
+from composer.services.tools import Call
 
 FORMAT_1 = Path(__file__).with_name("format1")
 """A home's store and pictures, as `composer headless` wrote them when the format was 1."""
@@ -110,7 +111,7 @@ async def test_a_store_that_format_1_really_wrote_can_be_searched_resumed_and_de
     before = sql(home, "SELECT * FROM messages")
     async with boot("base") as ctx:
         chinese, french = await ctx.sessions.recent()
-        assert sql(home, "PRAGMA user_version") == [(2,)] and sql(home, "SELECT * FROM messages") == before
+        assert sql(home, "PRAGMA user_version") == [(3,)] and sql(home, "SELECT * FROM messages") == before
         assert [found.session for found in await ctx.sessions.search("RED half")] == [french]
         await ctx.agent.run(french.id, Message.user("Go on."))
         assert len(fake.requests[0].images) == 1 and fake.requests[0].text.endswith("Half of\nGo on.")
@@ -122,7 +123,7 @@ async def test_a_store_that_format_1_really_wrote_can_be_searched_resumed_and_de
 
 async def test_a_migration_that_fails_leaves_the_store_as_it_was(home):
     shutil.copytree(FORMAT_1, home)
-    sql(home, "CREATE TABLE texts_by_session (x)")  # The migration's last step wants this name.
+    sql(home, "CREATE TABLE texts_by_session (x)")  # A late step of the migration wants this name.
     before = sql(home, "SELECT * FROM sqlite_master")
     async with boot("base") as ctx:
         with pytest.raises(SessionError, match="cannot use the session store"):
@@ -197,6 +198,50 @@ async def test_one_damaged_message_costs_only_itself(ctx, session, home, fake, d
     ]
     assert len(await ctx.sessions.search("a2")) == 1
     assert sql(home, "SELECT CAST(json AS BLOB) FROM messages WHERE seq = 2") == [(damage,)]
+
+
+@pytest.mark.parametrize(
+    ("store", "damage"),
+    [("new", "''"), ("migrated", "''"), ("old", "substr(json, 1, length(json) - 9)")],
+)
+async def test_a_damaged_message_keeps_its_pictures_so_no_number_shifts(home, fake, picture, store, damage):
+    def make_old():
+        sql(home, "DROP TABLE stand_ins")
+        sql(home, "PRAGMA user_version = 1")
+
+    fake.install(home)
+    async with boot("base") as ctx:
+        session = (await ctx.sessions.create()).id
+        red, shown, blue, tan = [
+            await ctx.attachments.save(picture(colour=colour).read_bytes(), "a {name}.png")
+            for colour in ("red", "green", "blue", "tan")
+        ]
+        result = ToolResult("c", "t", (Image(red), Image(shown, display_only=True), Image(blue)))
+        await ctx.sessions.append(session, Message("tool", (result,)))
+        await ctx.sessions.append(session, Message.user(Image(tan)))
+    if store != "new":
+        make_old()
+    if store == "migrated":
+        async with boot("base") as ctx:
+            await ctx.sessions.recent()
+    sql(home, f"UPDATE messages SET json = {damage} WHERE seq = 1")
+    async with boot("base") as ctx:
+        log = await ctx.sessions.messages(session)
+        assert log[0].damaged and [image.attachment for image in numbered_images(log)] == [red, blue, tan]
+        third = await ctx.vision.load("[Image #3]", Call(session_id=session))
+        assert third.data == await ctx.attachments.read(tan.id)
+
+
+async def test_the_picture_of_a_damaged_message_lasts_as_long_as_its_session(ctx, session, home, picture):
+    attachment = await ctx.attachments.save(picture().read_bytes())
+    other = (await ctx.sessions.create()).id
+    for each in (session, other):
+        await ctx.sessions.append(each, Message.user(Image(attachment)))
+    sql(home, "UPDATE messages SET json = '' WHERE seq = 1")
+    await ctx.sessions.delete(other)
+    assert ctx.attachments.path(attachment.id).exists()
+    await ctx.sessions.delete(session)
+    assert not ctx.attachments.path(attachment.id).exists()
 
 
 @pytest.mark.parametrize(

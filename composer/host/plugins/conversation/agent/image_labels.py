@@ -51,9 +51,7 @@ async def _descriptions(
     notes = await sessions.notes(session_id) if session_id else {}
 
     async def describe(number: int, image: Image) -> str:
-        name = (
-            f"image {image.attachment.id}"  # Not its number, which a damaged message before it would shift.
-        )
+        name = f"image {image.attachment.id}"
         if text := notes.get(name):
             return f"{number_label(number)} {text}"
         if number <= len(images) - _MOST_DESCRIBED or not (vision := ctx.get("vision")):

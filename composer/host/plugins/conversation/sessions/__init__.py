@@ -139,15 +139,15 @@ class SqliteSessions:
         rows.find(db, session_id)
         # A log is cut only at its end, and no `seq` is used twice. While the last known row is there, all are.
         found = rows.read(db, session_id, last)
-        if found and found[0][0] == last:
+        if found and found[0].seq == last:
             del found[0]
         elif known:
             last, known, found = 0, (), rows.read(db, session_id)
-        added = tuple(rows.decode(data) for _, data in found)
+        added = tuple(stored.decode() for stored in found)
         if damaged := sum(message.damaged for message in added):
             self._ctx.logger.warning("session %s has %d message(s) that cannot be read", session_id, damaged)
         known += added
-        self._cache[session_id] = (found[-1][0] if found else last, known)
+        self._cache[session_id] = (found[-1].seq if found else last, known)
         if len(self._cache) > _CACHED_SESSIONS:
             self._cache.popitem(last=False)
         return known

@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from composer.editing.atomic import make_folders
+from composer.host.plugins.conversation.sessions.damage import stand_in_for_row
 from composer.services.sessions import SessionError
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _BUSY_SECONDS = 30
 _ERASE_SECONDS = 5
-# Format 2 only adds the tables `notes` and `texts`, so this script also migrates a store of format 1.
+# Each format only adds tables to the one before, so this script also migrates an older store.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
@@ -45,6 +46,11 @@ CREATE TABLE IF NOT EXISTS texts (
     seq INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, session TEXT NOT NULL, folded TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS texts_by_session ON texts (session);
+CREATE TABLE IF NOT EXISTS stand_ins (
+    seq INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, json TEXT NOT NULL
+);
+INSERT OR IGNORE INTO stand_ins
+    SELECT seq, stand_in(CAST(json AS BLOB)) AS made FROM messages WHERE made NOT NULL;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -118,6 +124,7 @@ class Database:
             raise SessionError(message, "upgrade composer", code="STORE")
         if version < FORMAT_VERSION:
             _switch_to_wal(connection)
+            connection.create_function("stand_in", 1, stand_in_for_row)
             connection.executescript(_SCHEMA)
         # NORMAL loses nothing when a process is killed, and only the last commits when the power fails.
         connection.executescript(

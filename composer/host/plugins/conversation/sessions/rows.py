@@ -6,15 +6,35 @@ import json
 import re
 import time
 from sqlite3 import Connection
+from typing import NamedTuple
 
-from composer.host.transcripts.message_json import message_from_json, message_to_json
-from composer.services.messages import Message, Text
+from composer.host.plugins.conversation.sessions.damage import decode, stand_in_for
+from composer.host.transcripts.message_json import message_to_json
+from composer.services.messages import Message, numbered_images
 from composer.services.sessions import Session, SessionError
 
 _LONGEST_TITLE = 200
 _AUTOMATIC_TITLE = 60
-_DAMAGED = Message("user", (Text("[A message is missing here: it could not be read.]"),), damaged=True)
 _ATTACHMENT_ID = re.compile(rb'"attachmentId": ?"(sha256:[0-9a-f]{64})"')
+_STORED = """
+    SELECT seq, CAST(messages.json AS BLOB), CAST(stand_ins.json AS BLOB)
+    FROM messages LEFT JOIN stand_ins USING (seq)
+"""
+
+
+class StoredMessage(NamedTuple):
+    """Its JSON is read as bytes, since a damaged row may not be UTF-8."""
+
+    seq: int
+    data: bytes
+    stand_in: bytes | None
+
+    def decode(self) -> Message:
+        return decode(self.data, self.stand_in)
+
+    def attachment_ids(self) -> list[str]:
+        """Found without parsing, so that those of a damaged row count too."""
+        return [found.decode() for found in _ATTACHMENT_ID.findall(self.data + (self.stand_in or b""))]
 
 
 def find(db: Connection, session_id: str) -> Session:
@@ -33,23 +53,16 @@ def update(db: Connection, session_id: str, column: str, value: object) -> None:
 def append(db: Connection, session_id: str, message: Message) -> None:
     update(db, session_id, "updated", time.time())
     text = json.dumps(message_to_json(message))
-    db.execute("INSERT INTO messages (session, json) VALUES (?, ?)", [session_id, text])
+    seq = db.execute("INSERT INTO messages (session, json) VALUES (?, ?)", [session_id, text]).lastrowid
+    if stand_in := stand_in_for(numbered_images([message])):
+        db.execute("INSERT INTO stand_ins VALUES (?, ?)", [seq, stand_in])
     if message.role == "user":
         db.execute("UPDATE sessions SET title = ? WHERE id = ? AND title = ''", [_title(message), session_id])
 
 
-def read(db: Connection, session_id: str, from_seq: int = 0) -> list[tuple[int, bytes]]:
-    """Each message's `seq` and JSON. It is read as bytes, since a damaged row may not be UTF-8."""
-    query = "SELECT seq, CAST(json AS BLOB) FROM messages WHERE session = ? AND seq >= ? ORDER BY seq"
-    return db.execute(query, [session_id, from_seq]).fetchall()
-
-
-def decode(data: bytes) -> Message:
-    """A row that cannot be read keeps its place, so that the rest of its session opens."""
-    try:
-        return message_from_json(json.loads(data))
-    except (ValueError, TypeError, KeyError):
-        return _DAMAGED
+def read(db: Connection, session_id: str, from_seq: int = 0) -> list[StoredMessage]:
+    query = f"{_STORED} WHERE session = ? AND seq >= ? ORDER BY seq"
+    return [StoredMessage(*row) for row in db.execute(query, [session_id, from_seq])]
 
 
 def erase_from(db: Connection, session_id: str, index: int) -> set[str]:
@@ -58,20 +71,19 @@ def erase_from(db: Connection, session_id: str, index: int) -> set[str]:
     erased = read(db, session_id)[index:]
     if not erased:
         return set()
-    first_seq, first = erased[0]
-    db.execute("DELETE FROM messages WHERE session = ? AND seq >= ?", [session_id, first_seq])
+    db.execute("DELETE FROM messages WHERE session = ? AND seq >= ?", [session_id, erased[0].seq])
     if index == 0:
-        title = _title(decode(first))
+        title = _title(erased[0].decode())
         db.execute("UPDATE sessions SET title = '' WHERE id = ? AND title = ?", [session_id, title])
-    return {image for _, data in erased for image in _images(data)}
+    return {image for stored in erased for image in stored.attachment_ids()}
 
 
 def unused(db: Connection, images: set[str]) -> set[str]:
     """Those of the images that no message holds."""
     if not images:
         return images
-    rows = db.execute("SELECT CAST(json AS BLOB) FROM messages WHERE instr(json, 'attachmentId')")
-    return images - {image for (data,) in rows for image in _images(data)}
+    rows = db.execute(f"{_STORED} WHERE instr(messages.json, 'attachmentId') OR stand_ins.json NOT NULL")
+    return images - {image for row in rows for image in StoredMessage(*row).attachment_ids()}
 
 
 def one_line(text: str) -> str:
@@ -81,8 +93,3 @@ def one_line(text: str) -> str:
 
 def _title(message: Message) -> str:
     return one_line(message.text)[:_AUTOMATIC_TITLE] or "Image"
-
-
-def _images(data: bytes) -> list[str]:
-    """Found without parsing, so that the images of a damaged row count too."""
-    return [found.decode() for found in _ATTACHMENT_ID.findall(data)]

@@ -11,6 +11,7 @@ import unicodedata
 from sqlite3 import Connection
 
 from composer.host.plugins.conversation.sessions import rows
+from composer.host.plugins.conversation.sessions.damage import decode
 from composer.services.sessions import Found, Session
 
 _MOST_WORDS = 32
@@ -45,7 +46,7 @@ def _match(db: Connection, session: Session, words: list[str]) -> Found | None:
 
 def _excerpt(db: Connection, seq: int, word: str) -> str:
     row = db.execute("SELECT CAST(json AS BLOB) FROM messages WHERE seq = ?", [seq]).fetchone()
-    text = rows.decode(row[0]).text if row else ""  # Another process may just have deleted it.
+    text = decode(row[0]).text if row else ""  # Another process may just have deleted it.
     at = max(0, _folded(text).find(word))  # Folding moves a place by a few characters at most.
     start, end = max(0, at - _BEFORE), at + _AFTER
     return ("…" if start else "") + rows.one_line(text[start:end]) + ("…" if end < len(text) else "")
@@ -59,7 +60,7 @@ def _copy_new_messages(db: Connection) -> None:
     """
     if db.execute(query).fetchone():
         db.execute("BEGIN IMMEDIATE")
-        copies = ((seq, session, _folded(rows.decode(data).text)) for seq, session, data in db.execute(query))
+        copies = ((seq, session, _folded(decode(data).text)) for seq, session, data in db.execute(query))
         db.executemany("INSERT INTO texts VALUES (?, ?, ?)", copies)
         db.commit()
 
