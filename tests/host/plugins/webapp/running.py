@@ -82,10 +82,17 @@ def store_chats(app, home, chats):
             database.executemany("INSERT INTO messages (session, json) VALUES (?, ?)", rows)
 
 
-def hold(page, pattern):
+def hold(page, pattern, method=None):
     """Keep the matching requests waiting until the returned function is called."""
     held, released = [], []
-    page.route(pattern, lambda route: route.continue_() if released else held.append(route))
+
+    def meet(route):
+        if released or method not in (None, route.request.method):
+            route.continue_()
+        else:
+            held.append(route)
+
+    page.route(pattern, meet)
 
     def release():
         released.append(True)

@@ -5,7 +5,7 @@ import yaml
 from playwright.sync_api import expect
 
 from tests.fake_provider import KEY, Status, configure
-from tests.host.plugins.webapp.running import save, settings_in
+from tests.host.plugins.webapp.running import hold, save, settings_in
 
 
 def add_server(page, name, url, key=""):
@@ -121,6 +121,22 @@ def test_a_server_named_as_one_of_the_catalogue_is_not_sent_its_key(start, other
     assert other.requests[-1].key == "its-own-key"
     assert "for-openai-alone" not in str([request.headers for request in other.log])
     assert stored_keys(home) == {"OPENAI_2_API_KEY": "its-own-key"}
+
+
+def test_a_provider_is_saved_only_once_its_card_is_new_so_a_test_is_not_lost(app, page):
+    open_models(app, page)
+    page.get_by_role("button", name="Edit fake").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("API key").fill(KEY)
+    release = hold(page, "**/api/settings/providers", method="GET")
+    with page.expect_response(lambda response: response.request.method == "POST") as saving:
+        dialog.get_by_role("button", name="Save").click()
+    saving.value.finished()
+    page.evaluate("() => fetch('/api/settings/plugins')")  # By now the page has read the answer.
+    assert dialog.is_visible()
+    release()
+    page.get_by_role("button", name="Test fake").click()
+    expect(page.get_by_role("region", name="fake")).to_contain_text("fake/text answered")
 
 
 def test_a_new_provider_takes_no_name_that_a_key_or_a_plugin_has(start, other, home, page, write):

@@ -39,7 +39,7 @@ export class ModelsView {
     h(
       ".row.heading",
       h("h2.grow", "Providers"),
-      h("button", { onclick: () => addProvider(this.#providers) }, icon("plus"), "Add a provider"),
+      h("button", { onclick: () => this.#add() }, icon("plus"), "Add a provider"),
     ),
     this.#list,
     this.#offers.element,
@@ -83,9 +83,13 @@ export class ModelsView {
       const entry = menu.providers.find((known) => known.id === provider.id);
       const tested = menu.default?.startsWith(`${provider.id}/`) ? menu.default : provider.id;
       const key = JSON.stringify([provider, entry, tested]);
-      cards.set(key, this.#cards.get(key) ?? providerCard(provider, entry, tested));
+      cards.set(key, this.#cards.get(key) ?? providerCard(provider, entry, tested, this.#loadProviders));
     }
     fill(this.#list, [...(this.#cards = cards).values()]);
+  }
+
+  #add() {
+    addProvider(this.#providers, this.#loadProviders);
   }
 
   async #setDefault() {

@@ -9,7 +9,7 @@ import { keyStatus, secretInput } from "./key-field.js";
 import { editProvider, saveProvider, toastProviderSaved } from "./provider-dialog.js";
 
 /** `entry` is its part of the menu of models, if it is connected, and `tested` the model that Test asks. */
-export function providerCard(provider, entry, tested) {
+export function providerCard(provider, entry, tested, reload) {
   const { id, name } = provider;
   const result = h(
     ".stack",
@@ -50,7 +50,7 @@ export function providerCard(provider, entry, tested) {
       h(".row", h("h3.clip", name), h(`span.badge.${tone}`, state)),
       h("p.muted.small", provider.url, models),
     ),
-    provider.editable && iconButton("edit", `Edit ${name}`, () => editProvider(provider)),
+    provider.editable && iconButton("edit", `Edit ${name}`, () => editProvider(provider, reload)),
     provider.removable && iconButton("trash", `Remove ${name}`, () => askToRemove(provider).catch(toast)),
     provider.connected &&
       h("button", { onclick: test, "aria-label": `Test ${name}`, "data-key": `test ${id}` }, "Test"),
@@ -59,7 +59,7 @@ export function providerCard(provider, entry, tested) {
     "section.card.provider.stack",
     { "aria-label": name, "data-provider": id },
     head,
-    provider.keyName && keyForm(provider, result),
+    provider.keyName && keyForm(provider, result, reload),
     result,
   );
 }
@@ -85,7 +85,7 @@ async function askToRemove({ id, name, keySource }) {
   ask({ title: `Remove ${name}?`, body, action: "Remove", danger: true, submit });
 }
 
-function keyForm(provider, result) {
+function keyForm(provider, result, reload) {
   const placeholder = provider.keySource ? "Paste another key to replace it" : "Paste the API key";
   const input = secretInput({
     required: true,
@@ -98,7 +98,7 @@ function keyForm(provider, result) {
     event.preventDefault();
     try {
       const key = input.value;
-      await saveProvider({ id: provider.id, key });
+      await saveProvider({ id: provider.id, key }, reload);
       if (input.value === key) input.value = "";
       fill(result);
     } catch (error) {

@@ -28,11 +28,16 @@ export function toastProviderSaved({ released = [], ...report }) {
   toastSaved(report, report.default && `${report.default} is now the default`);
 }
 
-/** `fields` gives the input and label for each key of a provider, by which a refusal is shown. */
-export async function saveProvider(edit, fields = {}) {
+/**
+ * It is done once `reload` has drawn the cards again: a test that began on the old card would be lost.
+ * `fields` gives the input and label for each key of a provider, by which a refusal is shown.
+ */
+export async function saveProvider(edit, reload, fields = {}) {
   for (const [input] of Object.values(fields)) input.ariaInvalid = null;
   try {
-    toastProviderSaved(await apply("/api/settings/providers", { json: edit }));
+    const report = await apply("/api/settings/providers", { json: edit });
+    await reload();
+    toastProviderSaved(report);
   } catch (error) {
     const path = (key) => `providers.${edit.id.replaceAll(".", "\\.")}.${key}`;
     error.diagnostics = diagnosticsOf(error).map((fault) => {
@@ -46,7 +51,7 @@ export async function saveProvider(edit, fields = {}) {
   }
 }
 
-export function addProvider(providers) {
+export function addProvider(providers, reload) {
   const offered = providers.filter((provider) => !provider.named);
   const options = offered.map(({ id, name }) => h("option", { value: id }, name));
   const choice = h("select", { onchange: update }, options, h("option", { value: "" }, "Another server…"));
@@ -71,7 +76,7 @@ export function addProvider(providers) {
   }
 
   function submit() {
-    if (choice.value) return saveProvider({ id: choice.value, key: key.value, adds: true });
+    if (choice.value) return saveProvider({ id: choice.value, key: key.value, adds: true }, reload);
     const edit = {
       id: id.value.trim(),
       url: url.value.trim(),
@@ -81,7 +86,7 @@ export function addProvider(providers) {
       seeing: names(seeing),
       adds: true,
     };
-    return saveProvider(edit, { baseURL: [url, "Base URL"], models: [models, "Models"] });
+    return saveProvider(edit, reload, { baseURL: [url, "Base URL"], models: [models, "Models"] });
   }
 
   update();
@@ -93,7 +98,7 @@ export function addProvider(providers) {
   });
 }
 
-export function editProvider(provider) {
+export function editProvider(provider, reload) {
   const url = h("input", { required: true, value: provider.url, spellcheck: "false" });
   const [protocol, key] = [protocolSelect(), secretInput({ placeholder: "Empty leaves it as it is" })];
   protocol.value = provider.api;
@@ -105,7 +110,8 @@ export function editProvider(provider) {
     key: key.value,
     loaded: { url: provider.url, api: provider.api },
   });
-  const submit = () => saveProvider(edit(), { baseURL: [url, "Base URL"], api: [protocol, "Protocol"] });
+  const submit = () =>
+    saveProvider(edit(), reload, { baseURL: [url, "Base URL"], api: [protocol, "Protocol"] });
   const more = h(
     "a",
     {
