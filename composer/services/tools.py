@@ -13,6 +13,9 @@ from composer.services.messages import Image, Text, ToolResult
 if TYPE_CHECKING:
     from composer.services.llm import Route, ToolSpec
 
+Reason = str | Callable[[], str]
+"""Why a tool is withheld. A function is called only if the tool is, and suits a text that is slow to make."""
+
 
 class ToolError(ServiceError):
     """Raise it in a tool to tell the model what went wrong."""
@@ -85,8 +88,8 @@ class Tools(Protocol):
         routes that `when` accepts, and with `shadows` it replaces there another tool of its name.
         """
 
-    def restrict(self, refusal: Callable[[Tool, Route | None], str | None]) -> Undo:
-        """Withhold each tool for which `refusal` returns a text. A call to it gets that text as its error."""
+    def restrict(self, refusal: Callable[[Tool, Route | None], Reason | None]) -> Undo:
+        """Withhold each tool for which `refusal` returns a reason. A call to it gets that as its error."""
 
     def offered(self, route: Route | None = None) -> list[Tool]:
         """The tools of a route. The event `tools/change` says when to ask again."""

@@ -8,6 +8,8 @@ import pillow_heif
 import pytest
 from PIL import Image
 
+from composer.diagnostics import install_command
+
 LIBRARIES = ["mcp", "pillow_heif", "pypdf", "rapidocr", "trafilatura"]
 PLAIN = f"""
 import sys
@@ -55,7 +57,8 @@ assert "HEIF" not in Image.OPEN and warnings.filters == filters
 
 def test_web_fetch_is_not_offered_and_the_service_says_what_to_install(write):
     assert "web_fetch" not in plain("tools").stdout
-    assert 'web_fetch needs the extra "fetch"' in plain("call", "web_fetch", "url=http://127.0.0.1/").stderr
+    called = plain("call", "web_fetch", "url=http://127.0.0.1/").stderr
+    assert 'web_fetch needs the extra "fetch"' in called and install_command("fetch") in called
     plugin = """
     inject = ["tools", "web"]
 

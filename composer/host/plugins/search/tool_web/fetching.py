@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from composer import Context
-from composer.diagnostics import hide_in_text, is_installed
+from composer.diagnostics import hide_in_text, install_command, is_installed
 from composer.services.errors import ServiceError
 from composer.services.llm import Route
 from composer.services.messages import Text
@@ -51,12 +51,14 @@ def register_fetch(ctx: Context, max_chars: int, seconds: float) -> None:
     # A little longer than the fetch's own limit, whose error says more.
     ctx.tools.register(web_fetch, read_only=True, timeout=seconds + 5)
     if not is_installed("trafilatura"):
-        # Working out the install command would slow every start of a plain install.
-        setup = ctx.selection.command("setup")
-        why = f'web_fetch needs the extra "fetch"; `{setup}` prints the command that installs it'
+        # The refusal is a function, since working out the install command would slow every answer.
         ctx.tools.restrict(
-            lambda tool, route: why if (tool.plugin, tool.name) == (ctx.id, "web_fetch") else None
+            lambda tool, route: _needs_extra if (tool.plugin, tool.name) == (ctx.id, "web_fetch") else None
         )
+
+
+def _needs_extra() -> str:
+    return f'web_fetch needs the extra "fetch", which is not installed; run `{install_command("fetch")}`'
 
 
 async def _fetch(ctx: Context, url: str, call: Call, seconds: float) -> Page:

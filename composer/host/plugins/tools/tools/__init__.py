@@ -32,11 +32,11 @@ from composer.host.tooling.arguments import read_arguments
 from composer.services.errors import ServiceError
 from composer.services.llm import Route, ToolSpec
 from composer.services.messages import Text, ToolResult
-from composer.services.tools import Call, Output, Tool, ToolError
+from composer.services.tools import Call, Output, Reason, Tool, ToolError
 
 provides = ["tools"]
 
-Refusal = Callable[[Tool, Route | None], str | None]
+Refusal = Callable[[Tool, Route | None], Reason | None]
 
 
 class Config(BaseModel, title="Tools"):
@@ -155,7 +155,7 @@ class Toolbox:
             names = [tool.name for tool in self.offered(call.route)]
             raise ToolError(f'there is no tool "{name}"', suggest(name, names))
         if refusal := self._refusal(tool, call.route):
-            raise ToolError(refusal)
+            raise ToolError(refusal() if callable(refusal) else refusal)
         seconds = tool.timeout or self.config.timeout_ms / 1000
         try:
             async with asyncio.timeout(seconds) as limit:
@@ -178,7 +178,7 @@ class Toolbox:
                 raise ToolError(message, "call it again") from error
             raise
 
-    def _refusal(self, tool: Tool, route: Route | None) -> str | None:
+    def _refusal(self, tool: Tool, route: Route | None) -> Reason | None:
         if any_matches(self.config.deny, tool.name, route):
             return f"{tool.name} is switched off by {self.ctx.id}.deny"
         if self.config.allow is not None and not any_matches(self.config.allow, tool.name, route):
