@@ -85,18 +85,9 @@ def row_changes(before: Composition, after: Composition, show_secrets: bool = Fa
     changes = []
     for row_id, row in after.by_id.items():
         earlier = before.by_id.get(row_id)
-        old, new = _leaves(earlier) if earlier else {}, _leaves(row)
-        sides = [] if show_secrets else [(after, row), *([(before, earlier)] if earlier else [])]
-        values = [
-            ValueChange(
-                path,
-                _shown(old.get(path), path, sides),
-                _shown(new.get(path), path, sides),
-                origin(new[path]) if path in new else None,
-            )
-            for path in new | old
-            if _written(old.get(path)) != _written(new.get(path))
-        ]
+        sides = [(after, row), (before, earlier)] if earlier else [(after, row)]
+        is_open = show_secrets or not any(composition.secrets.may_hide(own) for composition, own in sides)
+        values = _value_changes(earlier, row, [] if is_open else sides)
         if earlier and _group(earlier) != _group(row):
             values.append(ValueChange(("parent",), _group(earlier), _group(row), origin(row.node)))
         if values or not earlier:
@@ -106,6 +97,20 @@ def row_changes(before: Composition, after: Composition, show_secrets: bool = Fa
             patch = after.removed[row_id].removed_by if row_id in after.removed else None
             changes.append(RowChange(row_id, "removed", [], origin(patch) if patch else None))
     return changes
+
+
+def _value_changes(before: Row | None, after: Row, sides: list[tuple[Composition, Row]]) -> list[ValueChange]:
+    old, new = _leaves(before) if before else {}, _leaves(after)
+    return [
+        ValueChange(
+            path,
+            _shown(old.get(path), path, sides),
+            _shown(new.get(path), path, sides),
+            origin(new[path]) if path in new else None,
+        )
+        for path in new | old
+        if path not in old or path not in new or _written(old[path]) != _written(new[path])
+    ]
 
 
 def _shown(node: Node | None, path: KeyPath, sides: list[tuple[Composition, Row]]) -> Any:
@@ -129,6 +134,6 @@ def _leaves(row: Row) -> dict[KeyPath, Node]:
     return {path: node for path, node in row.node.leaves() if path[0] not in skipped}
 
 
-def _written(node: Node | None) -> str | None:
+def _written(node: Node) -> str:
     """Values are compared as YAML, since to Python `1`, `1.0` and `true` are equal."""
-    return inline_text(node.plain()) if node else None
+    return inline_text(node.plain())

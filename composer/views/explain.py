@@ -24,6 +24,7 @@ class Layered(NamedTuple):
     place: Place
     appends: bool = False
     """Whether `value` holds only the items that the layer added to a list."""
+    is_overridden: bool = False
 
 
 class Explained(NamedTuple):
@@ -34,6 +35,12 @@ class Explained(NamedTuple):
     layers: list[Layered]
     """Latest first."""
     is_default: bool
+
+    @property
+    def absence(self) -> str:
+        """What to say of a value that is `ABSENT`. A plugin does not get a key that it does not know."""
+        is_written = self.layers and self.layers[0].value is not ABSENT
+        return "is not passed on" if is_written else "is not set"
 
 
 def explain(
@@ -50,6 +57,7 @@ def explain(
     """
     step = plan.steps.get(row.id) if plan and prefix[0] == "config" else None
     row = step.row if step else row
+    loaded = step if step and step.definition is not None else None
     composition = plan.composition if plan else composition
 
     def shown(node: Node, path: KeyPath) -> Any:
@@ -61,37 +69,42 @@ def explain(
 
     def usual(path: KeyPath) -> tuple[str, ...]:
         """What all the spellings of a path have in common."""
-        if step and step.definition is not None:
-            path = ("config", *step.spellings.usual(path[1:]))
+        if loaded:
+            path = ("config", *loaded.spellings.usual(path[1:]))
         return tuple(map(str, path))
 
+    def as_written(path: KeyPath) -> KeyPath:
+        return ("config", *loaded.spellings.written(path[1:])) if loaded else path
+
     final = row.node
-    if step and step.definition is not None:
+    if loaded:
         from composer.views.resolved import received
 
-        final = row.node.holding({"config": received(step, show_secrets) or row.config})
+        final = row.node.holding({"config": received(loaded, show_secrets) or row.config})
     wanted = usual(prefix)
     leaves = {usual(path): (path, node) for path, node in _leaves(final, prefix[0])}
     history = {usual(path): (path, settings) for path, settings in histories(row, prefix[:1]).items()}
     keys = [key for key in leaves | history if key[: len(wanted)] == wanted]
     if not keys and len(prefix) > 1:  # It may lead into a list, which is otherwise one value.
-        written = ("config", *step.spellings.written(prefix[1:])) if step and step.definition else prefix
         top = final.at(wanted) or final.at(prefix)
         leaves = {usual(path): (path, node) for path, node in (top.leaves(wanted) if top else ())}
-        history = {usual(path): (path, settings) for path, settings in histories(row, written).items()}
+        history = {
+            usual(path): (path, settings) for path, settings in histories(row, as_written(prefix)).items()
+        }
         keys = list(leaves | history)
 
     found = []
     for key in keys:
         written_path, settings = history.get(key, (key, []))
         path, node = leaves.get(key) or (written_path, final.at(written_path))
-        layers = [
-            Layered(shown(each.node, written_path) if each.node else ABSENT, each.place, each.appends)
-            for each in settings
-        ]
+        layers, is_overridden = [], False
+        for past in settings:
+            value = shown(past.node, written_path) if past.node else ABSENT
+            layers.append(Layered(value, past.place, past.appends, is_overridden))
+            is_overridden = is_overridden or not past.appends
         label = node and node.source.label
         if node and not layers and label not in ("default", "injected"):  # Part of what an expression gave.
-            spelt = ("config", *step.spellings.written(path[1:])) if step and step.definition else path
+            spelt = as_written(path)
             layers = [Layered(shown(row.node.closest(spelt), spelt), node.place)]
         if path != ("config",) or (layers and layers[0].value not in ({}, ABSENT)):
             found.append(Explained(path, shown(node, path) if node else ABSENT, layers, label == "default"))

@@ -76,15 +76,11 @@ def _print_row(row: Row, plan: Plan | None) -> None:
 def _print_value(row: Row, explained: Explained, whole: bool) -> None:
     path = explained.path
     key = join_path((row.id, *path[1:])) if path[0] == "config" else f"{join_path(path)} (a field of the row)"
-    value = "is not set" if explained.value is ABSENT else f"= {value_text(explained.value, whole)}"
-    if explained.value is ABSENT and explained.layers and explained.layers[0].value is not ABSENT:
-        value = "is not passed on"
+    value = explained.absence if explained.value is ABSENT else f"= {value_text(explained.value, whole)}"
     default = styled("  (default)", "dim") if explained.is_default else ""
     print(f"\n{styled(key, 'name')} {value}{default}")
     width = max((len(str(layer.place)) for layer in explained.layers), default=0)
-    is_overridden = False
     for layer in explained.layers:
-        verb = "was" if is_overridden else "added" if layer.appends else "set"
+        verb = "was" if layer.is_overridden else "added" if layer.appends else "set"
         verb, shown = ("deleted", "") if layer.value is ABSENT else (verb, value_text(layer.value))
         print(f"  {verb:<7} {styled(f'{layer.place!s:<{width}}', 'dim')}  {shown}".rstrip())
-        is_overridden = is_overridden or not layer.appends

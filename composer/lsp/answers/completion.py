@@ -144,9 +144,7 @@ def _config_keys(analysis: Analysis, spot: Spot) -> list[Offer]:
         from composer.views.reference import keys_at
 
         if keys := keys_at(step, path):
-            return [
-                Offer(key.key, "key", scalar_text(key.key), key.type, key.description or "") for key in keys
-            ]
+            return [Offer(key.key, "key", scalar_text(key.key), key.type, key.description) for key in keys]
     row = analysis.row_of(spot)
     return [
         Offer(key, "key", scalar_text(key))

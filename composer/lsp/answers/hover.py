@@ -84,7 +84,7 @@ def _about_row(analysis: Analysis, row: Row) -> Iterator[str]:
         reason = _prose(analysis.composition.secrets.scrub(step.reason))
         yield "**Runs**" if step.state == "ready" else f"**{step.state.capitalize()}**: {reason}"
         yield _bullets(list(map(_prose, row_wiring(plan, step))))
-        yield summary_of(step) or ""
+        yield summary_of(step)
 
 
 def _about_key(analysis: Analysis, spot: Spot) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _about_key(analysis: Analysis, spot: Spot) -> Iterator[str]:
     if key.default is not NO_DEFAULT:
         facts.append(f"default {_value(analysis.composition.secrets.shown(step.row, path, key.default))}")
     yield f"{_code(key.key)}: {', '.join(facts)}"
-    yield key.description or ""
+    yield key.description
 
 
 def _about_value(analysis: Analysis, row: Row, path: KeyPath, spot: Spot | None = None) -> Iterator[str]:
@@ -122,7 +122,6 @@ def _about_value(analysis: Analysis, row: Row, path: KeyPath, spot: Spot | None 
     [value] = values
     yield _final(row, value)
     lines = []
-    is_overridden = False
     for layer in value.layers:
         verb = "deleted" if layer.value is ABSENT else "added" if layer.appends else "set"
         line = f"{verb} at {_code(layer.place)}" + (
@@ -133,18 +132,16 @@ def _about_value(analysis: Analysis, row: Row, path: KeyPath, spot: Spot | None 
             and layer.place.source.path == spot.source.path
             and layer.place.line == spot.word.start.line + 1
         )
-        if is_overridden:
+        if layer.is_overridden:
             line += " (**this one is overridden**)" if is_here else " (overridden)"
         lines.append(line)
-        is_overridden = is_overridden or not layer.appends
     yield _bullets(lines)
 
 
 def _final(row: Row, value: Explained) -> str:
     key = _code(join_path((row.id, *value.path[1:]) if value.path[0] == "config" else value.path))
     if value.value is ABSENT:
-        is_written = value.layers and value.layers[0].value is not ABSENT
-        return f"{key} is not passed on" if is_written else f"{key} is not set"
+        return f"{key} {value.absence}"
     return f"{key} = {_value(value.value)}" + (" (default)" if value.is_default else "")
 
 
