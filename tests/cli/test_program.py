@@ -83,6 +83,7 @@ def test_neither_the_host_nor_the_working_directory_stands_in_for_it(shop, write
     assert shop()[1] == "dev []\n"
     code, _, err = shop("--profile", "web")
     assert code == 1 and 'shop has no profile "web"' in err and "use one of: dev, prod" in err
+    assert 'shop has no profile "web"' in shop("diff", "--against", "web")[2]
 
 
 def test_it_has_the_debugging_commands(shop):

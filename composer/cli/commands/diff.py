@@ -28,7 +28,10 @@ def run(invocation: Invocation) -> int:
     parser.add_argument("--json", action="store_true", help="print the differences as JSON")
     args = parser.parse_args(invocation.args)
     after = invocation.compose()
-    before = _at_revision(after, args.rev) if args.rev else _baseline(after, args.against).checked()
+    if args.rev:
+        before = _at_revision(after, args.rev)
+    else:
+        before = (_other_profile(invocation, args.against) if args.against else _baseline(after)).checked()
     changes = row_changes(before, after, invocation.show_secrets)
     found, remarks = Effects([], {}, {}), list(after.diagnostics)
     if not after.is_dsh:
@@ -60,10 +63,14 @@ def _no_bytecode() -> Iterator[None]:
         sys.dont_write_bytecode = before
 
 
-def _baseline(composition: Composition, against: str | None) -> Composition:
+def _other_profile(invocation: Invocation, name: str) -> Composition:
+    if invocation.program:
+        return Composition(invocation.program.select(name, (), ()))
+    return Composition(invocation.selection._replace(profile=name, patches=(), overrides=()))
+
+
+def _baseline(composition: Composition) -> Composition:
     selection = composition.selection
-    if against:
-        return Composition(selection._replace(profile=against, patches=(), overrides=()))
     if not composition.is_dsh and not composition.project and selection.profile in shipped_profiles():
         return Composition(Selection(selection.profile, home=os.devnull))  # As shipped: with no home at all.
     return Composition(selection, bundles_only=True)

@@ -11,7 +11,10 @@ from composer.diagnostics import printable, short_path
 from composer.editing.outcome import Outcome
 
 _COMMANDS = {
-    "set": ("ROW.key=value", "Save values that the plugin accepts. A value is YAML; `+=` appends to a list."),
+    "set": (
+        "ROW.key=value",
+        "Save values that the plugin accepts. A value is text or YAML; `+=` appends to a list.",
+    ),
     "unset": ("ROW.key", "Take your own values out, so that the earlier layers or the defaults apply."),
     "enable": ("ROW", "Switch rows on."),
     "disable": ("ROW", "Switch rows off, and list the rows that stop with them."),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from shlex import quote
+from shlex import join, quote
 
 from composer.cli.invocation import Invocation
 from composer.cli.parsing import vocabulary
@@ -29,6 +29,8 @@ def refuse_slips(invocation: Invocation) -> None:
     if invocation.command in vocabulary.PROFILE_FIRST and invocation.names_profile:
         _two_profiles(invocation)
         _not_a_profile(invocation)
+        if invocation.command and invocation.args:
+            _word_after_profile(invocation, invocation.args[0])
     if invocation.command == "explain" and len(invocation.args) == 2:
         _two_words_to_explain(invocation, *invocation.args)
 
@@ -68,10 +70,20 @@ def _two_profiles(invocation: Invocation) -> None:
         invocation.refuse(f'"{first}" and --profile {named} each name a profile', fix)
 
 
+def _word_after_profile(invocation: Invocation, word: str) -> None:
+    if invocation.command == "diff" and word in _profiles(invocation):
+        fix = f"run `composer {join(['diff', word, '--against', invocation.selection.profile])}`"
+        invocation.refuse("`diff` takes one profile, and the other after --against", fix)
+    if word.endswith((".yml", ".yaml")) and "=" not in word:
+        fix = f"to lay it over the profile, write --patch {quote(word)}"
+        invocation.refuse(f'one word too many: "{word}"', fix)
+
+
 def _two_words_to_explain(invocation: Invocation, first: str, second: str) -> None:
-    if first in _profiles(invocation):
-        fix = f"run `{invocation.selection._replace(profile=first).command('explain', second)}`"
-        invocation.refuse("`explain` takes a row first, and its profile after --profile", fix)
+    for profile, target in ((first, second), (second, first)):
+        if is_path(profile) or profile in _profiles(invocation):
+            fix = f"run `{invocation.selection._replace(profile=profile).command('explain', target)}`"
+            invocation.refuse("`explain` takes a row, and its profile after --profile", fix)
     if re.fullmatch(r"\w[\w.-]* \w[\w.-]*", f"{first} {second}"):
         fix = f"run `{invocation.selection.command('explain', f'{first}.{second}')}`"
         invocation.refuse("`explain` takes the row and its key as one word", fix)

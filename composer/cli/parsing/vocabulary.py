@@ -48,7 +48,7 @@ class Option(NamedTuple):
 OPTIONS = {
     "--profile": Option("the profile to use", "NAME|PATH"),
     "--patch": Option("lay a patch file, or a named overlay, over the profile; repeatable", "FILE|NAME"),
-    "--set": Option("set one value, as YAML; `+=` appends to a list; repeatable", "ROW.key=value"),
+    "--set": Option("set one value; `+=` appends to a list; repeatable", "ROW.key=value"),
     "--home": Option("default: $DSH_COMPOSER_HOME, else ~/.dsh-composer", "FOLDER"),
     "--dialect": Option("with dsh, read the files as DeepSeek Harness does", "NAME", ("dsh", "composer")),
     "--log-level": Option(
