@@ -44,7 +44,9 @@ def to_plain(value: Any, reveal: bool = False) -> Any:
         value = {_key_of(value, name): getattr(value, name) for name in names}
     if isinstance(value, Mapping):
         return {str(key): to_plain(item, reveal) for key, item in value.items()}
-    if isinstance(value, list | tuple | Set):
+    if isinstance(value, Set):  # Python's order changes from run to run.
+        return sorted((to_plain(item, reveal) for item in value), key=_numbers_then_text)
+    if isinstance(value, list | tuple):
         return [to_plain(item, reveal) for item in value]
     return (
         value.decode(errors="replace")
@@ -73,6 +75,10 @@ def is_plain(value: Any) -> bool:
     if type(value) in (list, tuple):
         return all(map(is_plain, value))
     return type(value) in (str, int, float, bool, type(None))
+
+
+def _numbers_then_text(item: Any) -> tuple[int, Any]:
+    return (0, item) if isinstance(item, int | float) else (1, str(item))
 
 
 def _key_of(instance: Any, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from typing import Any
 
 from composer.config import Row
@@ -73,10 +74,20 @@ def received(step: Step, reveal: bool = False) -> Node | None:
         if isinstance(value, dict):
             return origin.holding({key: placed(item, (*path, key), origin) for key, item in value.items()})
         if isinstance(value, list):
-            return origin.holding([placed(item, (*path, at), origin) for at, item in enumerate(value)])
+            items = zip(value, _written_indexes(value, origin), strict=True)
+            return origin.holding([placed(item, (*path, at), origin) for item, at in items])
         return origin.holding(value if value == MISSING else escape(value))
 
     return placed(to_plain(config, reveal), (), step.row.config)
+
+
+def _written_indexes(items: list[Any], written: Node) -> list[int]:
+    """Where each item stands in the list as it is written. A set, or a validator, may have moved it."""
+    indexes: defaultdict[str, deque[int]] = defaultdict(deque)
+    for at, node in enumerate(written.value if type(written.value) is list else ()):
+        if type(node.value) not in (dict, list):
+            indexes[repr(node.value)].append(at)
+    return [found.popleft() if (found := indexes.get(repr(item))) else at for at, item in enumerate(items)]
 
 
 def _injected(step: Step, remarks: dict[Node, str]) -> Node:

@@ -177,3 +177,19 @@ def test_the_patch_schema_knows_the_wiring_fields(plan, patch, is_valid):
 def test_a_description_in_a_bullet_runs_on_to_the_next_bullet(write):
     step = Plan(compose(write("rows.yml", "- {id: client, factory: 'httpx:Client'}"))).steps["client"]
     assert key_at(step, ("base_url",)).description.endswith("when building request URLs.")
+
+
+def test_a_set_is_shown_in_the_same_order_in_every_run(cli, write):
+    write("pick.py", "def make(names: set[str], ports: frozenset[int]): ...")
+    config = "{names: [f, e, d, c, b, a], ports: [443, 8080, 80]}"
+    write("app.yml", f"- {{id: pick, factory: './pick.py:make', config: {config}}}")
+    out = cli("explain", "pick", "--profile", "app.yml").out
+    assert "pick.names = [a, b, c, d, e, f]" in out and "pick.ports = [80, 443, 8080]" in out
+
+
+def test_an_item_of_a_set_keeps_its_own_line_and_secrecy(cli, write):
+    write("pick.py", "def make(names: set[str]): ...")
+    names = "\n    - !secret hunter2\n    - !plain b\n    - !plain a"
+    write("app.yml", f"- id: pick\n  factory: ./pick.py:make\n  config:\n    names:{names}")
+    out = cli("app.yml", "--dump-config", "--resolve", "--origins").out
+    assert "a  # app.yml:7" in out and "b  # app.yml:6" in out and "hunter2" not in out
