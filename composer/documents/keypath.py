@@ -50,6 +50,9 @@ def parse_assignment(source: Source) -> Assignment:
     if not is_whole or row.startswith(("+", "~")):
         fix = _how_to_assign(target.strip())
         raise ComposerError("expected ROW.key=value", Place(source), fix, code="bad-assignment")
+    if found := re.search(r"\[(-[0-9]+)?\]", target):
+        place, fix = Place(source, 1, found.start() + 1), "count from 0, as in [0]; `+=` adds an item"
+        raise ComposerError(f"{found[0]} picks no item of a list", place, fix, code="bad-assignment")
     value = parse_value(source, len(target) + 1)
     value.key_mark = Position(0, len(row) + 1)
     if target.endswith("+"):

@@ -77,3 +77,9 @@ def test_a_secret_with_such_characters_stays_out_of_errors(cli, write, typed):
 
 def test_bytes_that_are_not_text_are_named(cli, config):
     assert "U+DCFF" in cli("check", "./app", "--set", "v.x=a\udcff").err
+
+
+@pytest.mark.parametrize("index", ["[-1]", "[]"])
+def test_an_index_that_is_none_does_not_become_part_of_a_key(cli, config, index):
+    refused = cli("set", "v.items=[a]", f"v.items{index}=b", "--profile", "./app")
+    assert refused.code == 1 and "count from 0" in refused.err
