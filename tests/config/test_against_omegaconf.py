@@ -2,9 +2,10 @@
 
 import json
 import tracemalloc
+import warnings
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -112,6 +113,45 @@ def test_interpolation(patched, first, second):
                 evaluator.config(composition.row(row_id))
         else:
             assert evaluator.config(composition.row(row_id)) == expected
+
+
+SIGNS = [
+    "${",
+    "${oc.env:A,",
+    "${${a.kind}:A,",
+    "${oc.decode:",
+    "${oc.create:",
+    "}",
+    "}",
+    "'",
+    '"',
+    "{k:",
+    "[",
+    "]",
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*SIGNS, "\\", ":", "a.kind", "${oc.env:A,1}", r"\???"]), max_size=7).map(
+        "".join
+    )
+)
+@example(r"${oc.decode:'\${oc.env:A,1}'} \${oc.env:A} {x: ${oc.env:A,'${a.kind}:}'}}")
+@example("${a.${oc.select:a.none,'{'}}: ${${oc.select:a.kind,'}'}:A,2}")
+@example(r"${oc.create:'[\\???, \${oc.env:A}x, 1]'}")
+@example("${a.escaped}")
+def test_leading_calls_to_our_resolvers_changes_nothing_else(patched, text):
+    config = {"kind": "oc.env", "{": 5, "escaped": r"\???", "v": text}
+    composition = patched(base=json.dumps([{"id": "a", "name": "p", "config": config}]))
+    try:
+        with warnings.catch_warnings(action="error"):
+            expected = OmegaConf.to_container(OmegaConf.create({"a": config}), resolve=True)["a"]
+    except OmegaConfBaseException:
+        with pytest.raises(ComposerError), warnings.catch_warnings(action="error"):
+            Evaluator(composition).config(composition.row("a"))
+    else:
+        assert Evaluator(composition).config(composition.row("a")) == expected
 
 
 def test_a_rows_history_holds_no_copy_of_its_config(patched):

@@ -234,6 +234,42 @@ def test_a_secret_that_an_env_file_builds_into_another_variable_is_hidden(projec
     assert "ada/" in out and "hunter22" not in out
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "${${.kind}:DB_PASS}",
+        "${oc.${oc.select:.none,env}:DB_PASS}",
+        "${${oc.${oc.select:.none,env}:KIND}:DB_PASS}",
+        "${oc.decode:${oc.env:TEMPLATE}}",
+        "${oc.${oc.select:.none,decode}:${oc.env:TEMPLATE}}",
+        "${oc.create:[${oc.env:TEMPLATE}]}",
+        "${oc.create:${oc.env:YAML}}",
+    ],
+)
+def test_a_call_that_is_made_up_on_the_way_reads_the_env_files_too(project, write, cli, monkeypatch, text):
+    write("profiles/dev/profile.yml", "extends: base\nenvFiles: [.env]")
+    write("profiles/dev/cordis.patch.yml", f"- {{id: db, config: {{kind: oc.env, url: '{text}'}}}}")
+    write(".env", "DB_PASS=hush\nKIND=oc.env")
+    monkeypatch.setenv("TEMPLATE", "${oc.env:DB_PASS}")
+    monkeypatch.setenv("YAML", "- ${oc.env:DB_PASS}")
+    assert config()["url"] in ("hush", ["hush"])
+    out = cli("--dump-config", "--resolve").out
+    assert "??? # hidden" in out and "hush" not in out
+
+
+@pytest.mark.parametrize("text", ["${getenv:DB_PASS}", "${getenv:${.name}}", "${${.kind}:DB_PASS}"])
+def test_a_secret_variable_that_a_resolver_of_ones_own_reads_is_hidden(
+    project, write, cli, monkeypatch, text
+):
+    write("profiles/dev/profile.yml", "extends: base\nresolvers: {getenv: 'os:getenv'}")
+    write(
+        "profiles/dev/cordis.patch.yml",
+        f"- {{id: db, config: {{kind: getenv, name: DB_PASS, url: '{text}'}}}}",
+    )
+    monkeypatch.setenv("DB_PASS", "hunter22")
+    assert "url: ??? # hidden" in cli("--dump-config", "--resolve").out
+
+
 def test_a_faulty_env_file_fails_only_what_reads_it(project, write):
     write("profiles/dev/profile.yml", "extends: base\nenvFiles: [.env]")
     write(".env", "A='open")

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from composer.config.composition import Composition
+from composer.config.expressions.calls import resolver_names
 from composer.config.expressions.references import OPENING, WrittenPath, references, respelt
 from composer.config.expressions.values import MISSING, Spot, is_absence, is_expression
 from composer.config.rows import Row
-from composer.diagnostics import ComposerError, Diagnostic, Place, require_extra
+from composer.diagnostics import ComposerError, Diagnostic, Place, is_secret, require_extra
 from composer.documents import ImportRef, Js, KeyPath, Node
 from composer.documents.reader import MAX_COPIED_VALUES, MAX_DEPTH
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 MAX_EXPRESSION_LENGTH = 200_000
 MAX_COPIED_IN_ALL = 5 * MAX_COPIED_VALUES
 _MAX_CHAIN = 40
+_SHORTEST_TELLING = 6
+"""A shorter text, such as `1` or `false`, may be in a result by chance."""
 _OMITTED: Any = object()
 _FLAGS = {"true": True, "1": True, "false": False, "0": False, "": False}
 _DISABLED = (-1,)
@@ -88,6 +91,10 @@ class Evaluator:
     @cached_property
     def _environment(self) -> dict[str, str]:
         return self.composition.file_variables | dict(os.environ)
+
+    @cached_property
+    def _secret_variables(self) -> dict[str, str]:
+        return {name: text for name, text in self._environment.items() if is_secret(name)}
 
     @cached_property
     def _javascript(self) -> JavaScript:
@@ -186,15 +193,13 @@ class Evaluator:
         except ComposerError as error:
             raise ComposerError([found._replace(place=place) for found in error.diagnostics]) from None
         value = self._javascript.evaluate(text, place)
-        for name in self._environment.keys() & re.findall(r"\w+", text):
-            self.composition.secrets.add_variable(name, self._environment[name])
+        self._note_variables(text, value)
         self.composition.secrets.note(spot.row, ("config", *spot.path), value)
         return _OMITTED if value is None else value
 
     def _interpolate(self, spot: Spot) -> Any:
         from omegaconf.errors import OmegaConfBaseException
 
-        from composer.config.expressions.interpolation import resolver_names
         from composer.config.expressions.resolvers import OWN_RESOLVERS, OwnResolvers
 
         text, place = spot.node.value, spot.node.place
@@ -218,9 +223,18 @@ class Evaluator:
         except (OmegaConfBaseException, SystemExit) as error:
             raise self._failures.explain(error, spot) from None
         self._charge(value, spot)
+        if not is_foreseen:
+            self._note_variables(text, value)
         self._tree.remember(spot, value)
         self.composition.secrets.note(spot.row, ("config", *spot.path), value)
         return value
+
+    def _note_variables(self, expression: str, value: Any) -> None:
+        """Other code than ours may read any variable. One that it names, or whose text it gives, counts as read."""
+        words, result = set(re.findall(r"\w+", expression)), str(value) if self._secret_variables else ""
+        for name, text in self._secret_variables.items():
+            if name in words or (len(text) >= _SHORTEST_TELLING and text in result):
+                self.composition.secrets.add_variable(name, text)
 
     def _charge(self, value: Any, spot: Spot) -> None:
         size, depth = self._measure(value)

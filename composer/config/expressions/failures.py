@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import GrammarParseError
 
 from composer.config.composition import Composition
-from composer.config.expressions.interpolation import resolver_names
+from composer.config.expressions.calls import resolver_names
 from composer.config.expressions.references import Reference, references
 from composer.config.expressions.resolvers import OWN_RESOLVERS
 from composer.config.expressions.values import Spot, is_absence
@@ -59,7 +59,7 @@ class Failures:
             return None
         ours = (*OWN_RESOLVERS, *self._composition.profile.resolvers)
         for name in resolver_names(spot.node.value):
-            if name not in ours and not OmegaConf.has_resolver(name):
+            if "${" not in name and name not in ours and not OmegaConf.has_resolver(name):
                 return self._unknown_resolver(name, spot)
         for reference in references(spot.node.value, spot.row, spot.path, self._rows):
             try:

@@ -9,46 +9,28 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from omegaconf import Container, DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from composer.config.composition import Composition
 from composer.config.expressions.references import OPENING
-from composer.config.expressions.resolvers import OWN_RESOLVERS, OwnResolvers, register_profile_resolver
+from composer.config.expressions.registry import ResolverNames, evaluating
+from composer.config.expressions.resolvers import OwnResolvers
 from composer.config.expressions.values import MISSING, Spot, is_expression
 from composer.config.rows import Row
-from composer.diagnostics import ComposerError
 from composer.documents import KeyPath
 
-_CALL = rf"({OPENING})([\w.-]+)\s*:"
-
-
-class _Evaluation(NamedTuple):
-    """The expression that OmegaConf is working on."""
-
-    tree: Tree
-    resolvers: OwnResolvers
-    put_back: Callable[[], None]
-    """Returns its stand-in to its place in the tree."""
-    failures: list[ComposerError]
-
-
-_evaluation: ContextVar[_Evaluation] = ContextVar("evaluation")
-
-
-def resolver_names(text: str) -> list[str]:
-    return [name for _, name in re.findall(_CALL, text)]
+_ONE_REFERENCE = r"\$\{(\w[\w-]*(?:\.[\w-]+|\[\d+\])*)\}"
+_NOT_FOUND = object()
 
 
 class Tree:
     def __init__(
         self, composition: Composition, rows: Mapping[str, Row], evaluate: Callable[[Spot], Any]
     ) -> None:
-        self._composition = composition
+        self._names = ResolverNames(composition)
         self._by_id = rows
         self._evaluate = evaluate
         self._root = DictConfig({}, flags={"allow_objects": True})
@@ -60,8 +42,9 @@ class Tree:
         """It starts the name of each stand-in, so that no text from outside can pass for one."""
         self._texts: dict[tuple[Row, KeyPath], str] = {}
         """The stand-in of each expression."""
+        self._results: dict[tuple[Row, KeyPath], Any] = {}
+        """The simple results so far, for the rows that are yet to be added."""
         self._has_every_row = False
-        self._aliases = {name: f"composer.{name}" for name in OWN_RESOLVERS}
         self._keys: dict[Row, str] = {}
         """The rows that are in the tree, and their keys."""
 
@@ -74,36 +57,36 @@ class Tree:
             self._offer_every_row()
         for row in reads or ():
             self._add(row)
+        text = spot.node.value
+        if reference := re.fullmatch(_ONE_REFERENCE, text):
+            # `select` finds the same value without OmegaConf's parser, which would take most of the time.
+            with evaluating(self._names, resolvers, self._ask):
+                value = OmegaConf.select(self._root, reference[1], default=_NOT_FOUND, throw_on_missing=True)
+                if value is not _NOT_FOUND:
+                    return self._to_data(value)
         # Only a relative reference depends on where its expression stands.
-        is_relative = reads is None or re.search(rf"{OPENING}\.", spot.node.value) is not None
+        is_relative = reads is None or re.search(rf"{OPENING}\.", text) is not None
         holder, key, put_back = self._seat(spot, in_tree=is_relative)
-        evaluation = _Evaluation(self, resolvers, put_back, [])
-        token = _evaluation.set(evaluation)
-        try:
-            holder[key] = re.sub(_CALL, self._renamed, spot.node.value)
-            value = holder[key]
-            put_back()
+
+        def ask(name: str) -> Any:
+            put_back()  # So that a value which leads back here is seen as a cycle.
+            return self._ask(name)
+
+        with evaluating(self._names, resolvers, ask):
+            try:
+                holder[key] = self._names.applied_to(text)
+                value = holder[key]
+            finally:
+                put_back()
             return self._to_data(value)
-        except OmegaConfBaseException:
-            if evaluation.failures:
-                raise evaluation.failures[-1] from None
-            raise
-        finally:
-            put_back()
-            _evaluation.reset(token)
 
     def remember(self, spot: Spot, value: Any) -> None:
-        """Put a simple result in the place of its stand-in, which OmegaConf would parse at each use."""
-        if (spot.row, spot.path) in self._texts and _is_literal(value):
-            holder, key = self._holder(spot)
-            holder[key] = value
-
-    def _renamed(self, call: re.Match[str]) -> str:
-        """OmegaConf has one table of resolvers for the whole process, so ours stand there under other names."""
-        opening, name = call.groups()
-        if name in self._composition.profile.resolvers and name not in self._aliases:
-            self._aliases[name] = register_profile_resolver(name, self._composition)
-        return f"{opening}{self._aliases.get(name, name)}:"
+        """A simple result takes the place of its stand-in, which OmegaConf would parse at each use."""
+        if _is_literal(value):
+            self._results[spot.row, spot.path] = value
+            if (spot.row, spot.path) in self._texts:
+                holder, key = self._holder(spot)
+                holder[key] = value
 
     def _seat(self, spot: Spot, in_tree: bool) -> tuple[Any, Any, Callable[[], None]]:
         """The container and key under which an expression is evaluated, and how to undo that."""
@@ -148,6 +131,8 @@ class Tree:
             return {inner.path[-1]: self._written(inner) for inner in spot.children()}
         if type(value) is list:
             return [self._written(inner) for inner in spot.children()]
+        if (spot.row, spot.path) in self._results:
+            return self._results[spot.row, spot.path]
         if is_expression(value):
             value = self._texts[spot.row, spot.path] = self._stand_in(
                 lambda: self._given(self._evaluate(spot))
@@ -199,16 +184,16 @@ class Tree:
         """A resolver may copy a mapping without evaluating it, and a mapping may be turned into text."""
         pattern = rf"\$\{{composer\.value:({self._prefix}\d+)\}}"
         if whole := re.fullmatch(pattern, text):
-            return self._to_data(self.ask(whole[1]))
+            return self._to_data(self._ask(whole[1]))
 
         def spelt(found: re.Match[str]) -> str:
             quote, name = found.groups()
-            value = self._to_data(self.ask(name))
+            value = self._to_data(self._ask(name))
             return repr(value) if quote else str(value)
 
         return re.sub(rf"('?){pattern}\1", spelt, text)
 
-    def ask(self, name: str) -> Any:
+    def _ask(self, name: str) -> Any:
         return self._stand_ins[name]()
 
 
@@ -222,21 +207,3 @@ def _is_literal(value: Any) -> bool:
 def _discard(holder: DictConfig, key: str) -> None:
     if key in holder.keys():  # noqa: SIM118  # Plain `in` would evaluate it.
         del holder[key]
-
-
-def _resolve(name: str, *args: Any) -> Any:
-    evaluation = _evaluation.get()
-    try:
-        if name != "value":
-            return evaluation.resolvers.call(name, args)
-        evaluation.put_back()  # So that a value which leads back here is seen as a cycle.
-        return evaluation.tree.ask(*args)
-    except ComposerError as error:
-        evaluation.failures.append(error)  # OmegaConf passes on only its text.
-        raise
-
-
-for _name in ("value", *OWN_RESOLVERS):
-    OmegaConf.register_resolver(
-        f"composer.{_name}", partial(_resolve, _name), replace=True, annotation_validation="off"
-    )

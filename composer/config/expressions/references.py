@@ -43,6 +43,12 @@ def references(text: str, row: Row, path: KeyPath, rows: Mapping[str, Row]) -> I
         yield _reference(dots, written, row, path, rows)
 
 
+def mentioned_paths(text: str, row: Row, path: KeyPath) -> Iterator[KeyPath]:
+    """The keys, from the row's id on, of each reference and of each path that `oc.select` and its like take."""
+    for _, dots, written in re.findall(_MENTION, text):
+        yield (*_start(dots, row, path), *re.findall(_KEY, written))
+
+
 def respelt(text: str, row: Row, path: KeyPath, rows: Mapping[str, Row], written_path: WrittenPath) -> str:
     """The expression with the keys of its references spelt as their rows spell them."""
 
@@ -61,11 +67,16 @@ def respelt(text: str, row: Row, path: KeyPath, rows: Mapping[str, Row], written
 
 
 def _reference(dots: str, written: str, row: Row, path: KeyPath, rows: Mapping[str, Row]) -> Reference:
-    start = (row.id, *path)[: max(0, 1 + len(path) - len(dots))] if dots else ()
+    start = _start(dots, row, path)
     keys = (*start, *re.findall(_KEY, written))
     if target := row if start else rows.get(str(keys[0])):
         return Reference(keys, target, *_descend(target.config, keys[1:]))
     return Reference(keys, None, (), None)
+
+
+def _start(dots: str, row: Row, path: KeyPath) -> KeyPath:
+    """The keys that the dots of a relative reference stand for."""
+    return (row.id, *path)[: max(0, 1 + len(path) - len(dots))] if dots else ()
 
 
 def _descend(node: Node, keys: KeyPath) -> tuple[KeyPath, Node]:

@@ -6,13 +6,11 @@ import os
 import re
 from collections.abc import Callable
 from typing import Any
-from zlib import crc32
 
-from omegaconf import OmegaConf
 from omegaconf.resolvers import oc
 
 from composer.config.composition import Composition
-from composer.diagnostics import ComposerError, Diagnostic, Place, absolute, short_path
+from composer.diagnostics import ComposerError, Place, absolute, short_path
 from composer.documents import read_source
 
 _USAGE = {"oc.env": "${oc.env:NAME,default}", "home": "${home:path}", "file": "${file:PATH}"}
@@ -37,6 +35,11 @@ class OwnResolvers:
             fix = f"write {_USAGE[name]}, and quote an argument that holds a comma"
             raise ComposerError(f"{name} got {len(args)} arguments", self._place, fix, code="expression")
         return resolver(*args)
+
+    def note_parts(self, text: object, data: object) -> None:
+        """Take the data that a text was read as. If the text is secret, so is each value in it."""
+        if isinstance(text, str) and str(data) != text and text in self._composition.secrets:
+            self._composition.secrets.add_each(data)
 
     def _variable(self, name: object, *default: object) -> str | None:
         name = str(name)
@@ -68,25 +71,3 @@ class OwnResolvers:
         text = re.sub(r"\r?\n\Z", "", read_source(path, named_at=self._place).text)
         self._composition.secrets.add(text)
         return text
-
-
-def register_profile_resolver(name: str, composition: Composition) -> str:
-    """Import one of the profile's `resolvers`, and return the name under which OmegaConf has it."""
-    from pkgutil import resolve_name
-
-    from composer.config.importable import importable
-
-    node = composition.profile.resolvers[name]
-    # Two profiles in one process may give one name to two functions.
-    alias = f"composer.of{crc32(f'{composition.import_folders}{node.value}'.encode())}.{name}"
-    try:
-        with importable(composition.import_folders):
-            OmegaConf.register_resolver(
-                alias, resolve_name(node.value), replace=True, annotation_validation="off"
-            )
-    except (Exception, SystemExit) as error:
-        message = f'cannot load the resolver "{name}": {type(error).__name__}: {error}'
-        fix = "name a function, as package.module:function"
-        found = Diagnostic(message, node.place, fix, cause=error, code="invalid-resolver", subject=name)
-        raise ComposerError([found]) from error
-    return alias

@@ -36,6 +36,10 @@ class Secrets:
                     self._texts.add(spelling)
                     self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
 
+    def add_each(self, data: Any) -> None:
+        """Remember every value in plain data, whatever its key."""
+        map_scalars(data, (), True, lambda value, path, _: self._learn_scalar(value, path, True))
+
     def add_variable(self, name: str, text: str) -> None:
         """Remember an environment variable's value if its name is secret."""
         if is_secret(name) and name not in ("PWD", "OLDPWD"):  # The shell's are folders.
@@ -48,6 +52,10 @@ class Secrets:
     def texts(self) -> set[str]:
         self._catch_up()
         return set(self._texts)
+
+    def __contains__(self, text: str) -> bool:
+        self._catch_up()
+        return text in self._texts
 
     def scrub(self, text: str) -> str:
         """A message without the known secrets, and without what has the shape of one."""
