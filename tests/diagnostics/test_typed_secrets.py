@@ -214,6 +214,75 @@ def test_a_secret_may_refer_to_a_key_in_another_spelling(cli, write):
     assert "db_word: ??? # hidden" in cli("--profile", "rows.yml", "--dump-config").out
 
 
+ALIASED = """
+from pydantic import AliasChoices, BaseModel, Field
+
+class Login(BaseModel):
+    word: str = Field(validation_alias=AliasChoices("word", "phrase"))
+
+class Config(BaseModel):
+    login: Login = Field(alias="account")
+
+def apply(ctx, config): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("config", "reference"),
+    [("{account: {word: hush}}", "a.login.phrase"), ("{login: {phrase: hush}}", "a.account.word")],
+)
+def test_a_secret_may_refer_to_a_field_by_an_alias(cli, write, config, reference):
+    write("aliased.py", ALIASED)
+    user = f"{{id: b, name: values, config: {{password: '${{{reference}}}'}}}}"
+    write("rows.yml", f"[{{id: a, name: ./aliased.py, config: {config}}}, {user}]")
+    assert cli("check", "--profile", "rows.yml").code == 0
+    out = cli("--profile", "rows.yml", "--dump-config").out
+    assert "??? # hidden" in out and "hush" not in out
+
+
+def test_a_key_that_one_layer_calls_secret_stays_so_under_an_alias(cli, write):
+    write("aliased.py", ALIASED)
+    write("rows.yml", "- {id: a, name: ./aliased.py, config: {login: {word: !secret ???}}}")
+    write("p.yml", "- {id: a, config: {account: {phrase: hush}}}")
+    assert "phrase: ??? # hidden" in cli("--profile", "rows.yml", "--patch", "p.yml", "--dump-config").out
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "${oc.select:a.words.prod}",
+        "${oc.select:a.absent,${a.words.prod}}",
+        "${oc.env:${a.stage},${a.words.prod}}",
+        "${oc.decode:${a.words.prod}}",
+        "ApiKey ${a.words.prod}",
+        "${a.words.${a.stage}}",
+        "${a.words[${oc.env:STAGE,${a.stage}}]}",
+        "${a.link.prod}",
+        "${a.links[-1].prod}",
+        "${file:${a.stage}/word}${a.words.prod}",
+        "https://${a.stage}:${a.words.prod}@host",
+    ],
+)
+def test_a_secret_is_followed_however_it_refers_to_a_value(dump, secret):
+    rest = "stage: seen, words: {prod: hush}, link: '${.words}', links: [1, '${a.link}']"
+    shown = dump(f"{{password: '{secret}', {rest}}}")
+    assert "hush" not in shown and "stage: seen" in shown
+
+
+def test_references_that_lead_in_circles_are_followed_to_an_end(dump):
+    assert "x: ${.x.y}" in dump("{password: '${.x.y}', token: '${.z.y}', x: '${.x.y}', z: '${.z}'}")
+
+
+@pytest.mark.parametrize(
+    "text", ["${oc.decode:${oc.env:DB_CREDENTIALS}}", "${oc.decode:${file:db}}", "${oc.create:${file:db}}"]
+)
+def test_the_parts_of_a_secret_that_is_decoded_are_secret(dump, write, monkeypatch, text):
+    monkeypatch.setenv("DB_CREDENTIALS", "{word: hush1, spares: [hush2]}")
+    write("db", os.environ["DB_CREDENTIALS"])
+    shown = dump(f"{{db: '{text}', other: '${{oc.decode:\"[seen]\"}}'}}", "--resolve")
+    assert "word: ??? # hidden" in shown and "hush" not in shown and "- seen" in shown
+
+
 def test_the_secrets_of_a_replaced_plugin_stay_hidden(cli, kit, write):
     write("open.py", "def apply(ctx, config): ...")
     write("q.yml", "- {id: a, replace: {name: ./open.py, config: {city: Oslo}}}")

@@ -31,6 +31,10 @@ class Type:
         """Those of its folded keys that are among these, each with its types. The key is empty where any is allowed."""
         return iter(())
 
+    def names_of(self, key: str) -> Iterable[str]:
+        """The name and the aliases of the field that a key stands for."""
+        return ()
+
 
 class _Secret(Type):
     is_secret = True
@@ -101,6 +105,9 @@ class Record(Type):
 
     def children(self, among: Container[str]) -> Iterator[tuple[str, Sequence[Type]]]:
         return ((key, self.child(key)) for key in self._by_key if key in among)
+
+    def names_of(self, key: str) -> Iterable[str]:
+        return (name for field in self._by_key.get(fold(key), ()) for name in (field.name, *field.aliases))
 
     @cached_property
     def _by_key(self) -> dict[str, list[Field]]:

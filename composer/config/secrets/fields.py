@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 from composer.config.history import histories
@@ -41,8 +42,8 @@ class SecretFields:
     def mark(self, row: Row, path: KeyPath) -> bool:
         """Count one more path among a row's fields as secret. Returns whether that is news."""
         paths = self._marked.setdefault(row.id, set())
-        is_new = folded(path) not in paths
-        paths.add(folded(path))
+        is_new = _folded(path) not in paths
+        paths.add(_folded(path))
         return is_new
 
     def may_be_in(self, row: Row) -> bool:
@@ -59,18 +60,16 @@ class SecretFields:
         if path[:1] != ("config",) or row.is_group:
             return False
         for paths in filter(None, (self._marked.get(row.id), self._tagged_paths(row))):
-            keys = folded(path)
+            keys = _folded(path)
             if any(keys[:count] in paths for count in range(1, len(keys) + 1)):
                 return True
-        types, node = self._types(row), row.node.child("config")
-        for key in path[1:]:
-            if (target := node and node.child("_target_")) and isinstance(target.value, str):
-                types = [*types, *self._declared(plugin_name(target), is_factory=True)]
-            types = [child for found in types for child in found.child(key)]
-            if any(found.is_secret for found in types):
-                return True
-            node = node and node.child(key)
-        return False
+        return any(found.is_secret for types in self._types_along(row, path) for found in types)
+
+    def spellings(self, row: Row, path: KeyPath) -> set[str]:
+        """The folded keys that mean the same as the last one of a path in the config, aliases included."""
+        *_, owners, _ = self._types_along(row, path)
+        key = str(path[-1])
+        return {fold(key), *(fold(name) for owner in owners for name in owner.names_of(key))}
 
     def keys_in(self, source: Source, rows: Iterable[Row]) -> set[str]:
         """The folded keys whose values no quoted line of a source may show."""
@@ -96,11 +95,27 @@ class SecretFields:
         if row not in self._tagged:
             settings = histories(row, ("config",)) if _has_tags(row) else {}
             self._tagged[row] = {
-                folded(path)
+                spelt
                 for path, layers in settings.items()
                 if any(layer.node and _is_all_secret(layer.node) for layer in layers)
+                for spelt in self._every_spelling(row, path)
             }
         return self._tagged[row]
+
+    def _every_spelling(self, row: Row, path: KeyPath) -> Iterable[Folded]:
+        keys = (self.spellings(row, path[:count]) for count in range(2, len(path) + 1))
+        return product(["config"], *keys)
+
+    def _types_along(self, row: Row, path: KeyPath) -> Iterator[Sequence[Type]]:
+        """The types of the config, and then of each value on the way down a path that starts with `config`."""
+        types, node = self._types(row), row.node.child("config")
+        for key in path[1:]:
+            if (target := node and node.child("_target_")) and isinstance(target.value, str):
+                types = [*types, *self._declared(plugin_name(target), is_factory=True)]
+            yield types
+            types = [child for found in types for child in found.child(key)]
+            node = node and node.child(key)
+        yield types
 
     def _types(self, row: Row) -> list[Type]:
         """Those of the row's code, and of any that it has replaced, whose values `explain` still lists."""
@@ -132,5 +147,5 @@ def _is_all_secret(node: Node) -> bool:
     return {leaf.settled for _, leaf in node.walk() if type(leaf.value) not in (dict, list)} == {True}
 
 
-def folded(path: KeyPath) -> Folded:
+def _folded(path: KeyPath) -> Folded:
     return tuple(fold(str(key)) for key in path)
