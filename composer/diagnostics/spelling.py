@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import Any
 
 _SHORTLIST = 50
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+"
 
 
 class DidYouMean(str):
@@ -33,13 +35,28 @@ def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | 
     from unicodedata import normalize
 
     folded = {candidate.casefold(): candidate for candidate in candidates}
-    name, shortlist = normalize("NFKC", name[:200]).casefold(), list(folded)
+    typed = normalize("NFKC", name[:200])
+    name, shortlist = typed.casefold(), list(folded)
     if len(shortlist) > _SHORTLIST:
         # difflib is slow, so it sees only those with the most letter pairs in common.
         pairs = set(pairwise(f" {name} "))
         shortlist.sort(key=lambda other: len(pairs ^ set(pairwise(f" {other} "))))
-    matches = get_close_matches(name, shortlist[:_SHORTLIST], 1, cutoff)
-    return folded[matches[0]] if matches else None
+    matches = (folded[match] for match in get_close_matches(name, shortlist[:_SHORTLIST], 3, cutoff))
+    return next((match for match in matches if _is_slip(typed, match)), None)
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Without the words that they share, a slip is cut short or a few letters off. `dbHost` is none for `dbPort`."""
+    from difflib import SequenceMatcher
+
+    words = [[word.casefold() for word in re.findall(_WORD, name)] for name in (typed, meant)]
+    shared = set(words[0]) & set(words[1])
+    rests = ("".join(word for word in each if word not in shared) for each in words)
+    shorter, longer = sorted(rests, key=len)
+    if longer.startswith(shorter) or longer.endswith(shorter):
+        return True
+    alike = sum(block.size for block in SequenceMatcher(None, shorter, longer).get_matching_blocks())
+    return len(longer) - alike <= max(1, len(longer) // 3)
 
 
 class Speller:
