@@ -1,5 +1,6 @@
 import logging
 import re
+from logging.handlers import BufferingHandler
 
 import pytest
 
@@ -66,6 +67,67 @@ def test_a_plugins_own_handler_gets_each_record_once_with_its_exception(spawn, w
     """
     write("app.py", code)
     assert spawn(write("rows.yml", "- {name: ./app.py}")).communicate()[1] == "ours: oh no\nKeyError: 'why'\n"
+
+
+LEAKY = """
+import logging
+
+def apply(ctx, config):
+    word = config["password"]
+    ctx.logger.info("in as %s with %s", "ada", word)
+    ctx.logger.info(f"config is {config}")
+    ctx.logger.info("password=%s", "unknown-hush")
+    ctx.logger.info({"event": "login", "with": word})
+    logging.getLogger("library").info("GET %s", "https://host/?token=other-hush", extra={"note": word})
+    ctx.logger.error("refused", exc_info=KeyError(word))
+    ctx.logger.error("harmless", exc_info=KeyError("why"))
+"""
+
+
+@pytest.fixture
+def leaky(write):
+    write("leaky.py", LEAKY)
+    return write("rows.yml", "- {name: ./leaky.py, config: {password: hush-hush}}" + LOGGING)
+
+
+async def test_the_rows_handlers_get_no_secrets_and_other_handlers_get_the_record_as_it_was(leaky, work):
+    theirs = BufferingHandler(100)
+    logging.getLogger("composer.leaky").addHandler(theirs)
+    async with boot(leaky):
+        logging.getLogger("composer.leaky").removeHandler(theirs)
+    assert (work / "app.log").read_text().splitlines() == [
+        "composer.leaky|in as ada with ???",
+        "composer.leaky|config is {'password': '???'}",
+        "composer.leaky|password=???",
+        "composer.leaky|{'event': 'login', 'with': '???'}",
+        "library|GET https://host/?token=???",
+        *("composer.leaky|refused", "KeyError: '???'"),
+        *("composer.leaky|harmless", "KeyError: 'why'"),
+    ]
+    assert theirs.buffer[0].args == ("ada", "hush-hush") and theirs.buffer[-2].exc_info
+
+
+async def test_a_handler_that_reads_the_record_itself_finds_its_parts_without_secrets(leaky):
+    kept = "{class: logging.handlers.BufferingHandler, capacity: 100}"
+    leaky.write_text(re.sub(r"\{class.*?\}", kept, leaky.read_text()))
+    async with boot(leaky):
+        records = [*logging.getLogger().handlers[0].buffer]
+    assert "hush" not in repr(list(map(vars, records)))
+    assert records[0].args == ("ada", "???") and records[3].msg["event"] == "login" and records[-1].exc_info
+
+
+async def test_a_secret_that_a_reload_brings_is_hidden_too(leaky, work):
+    async with boot(leaky) as ctx:
+        leaky.write_text(leaky.read_text().replace("hush-hush", "newer-word"))
+        assert (await ctx.loader.reload()).restarted == ["leaky"]
+    assert "newer-word" not in (work / "app.log").read_text()
+
+
+async def test_a_message_that_does_not_fit_its_arguments_fails_nothing_and_shows_none(leaky, capsys):
+    async with boot(leaky) as ctx:
+        ctx.logger.warning("%s and %s", ctx.loader.composition.row("leaky").get("config")["password"])
+    err = capsys.readouterr().err
+    assert "not enough arguments" in err and "hush-hush" not in err
 
 
 async def test_an_edit_applies_without_restarting_other_rows_and_unloading_restores_the_handlers(rows, work):
