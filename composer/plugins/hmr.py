@@ -27,8 +27,8 @@ _VANISHED_SECONDS = 0.3
 _CLOCK_SLACK_NS = 20_000_000
 _MAX_DUTY = 0.05
 _TORN = "changed-while-read"
-_ROWS_EMPTIED = (
-    "%s was emptied, so reloads wait until it is written; to leave it without rows, write a comment in it"
+_LAYER_EMPTIED = (
+    "%s was emptied, so reloads wait until it is written; if it is meant to be empty, write a comment in it"
 )
 _OTHER_EMPTIED = "%s was emptied, so it may be half written; to have it read as it is, save it once more"
 
@@ -56,7 +56,6 @@ class Watcher:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._seen: Stamps = {}
-        self._emptied: set[Path] = set()
         self._list_files()
 
     async def run(self, interval: float) -> None:
@@ -71,6 +70,8 @@ class Watcher:
 
     def _list_files(self) -> None:
         self._listed, files = self._ctx.loader.latest, self._ctx.loader.files
+        self._emptied: set[Path] = set()
+        """The files that hold reloads back. Once someone else has reloaded, there is nothing left to wait for."""
         new = _stamps(files - self._seen.keys())
         self._seen = {path: stamp for path, stamp in self._seen.items() if path in files} | new
         read_at = self._listed.read_at - _CLOCK_SLACK_NS
@@ -81,14 +82,14 @@ class Watcher:
     async def _reload(self, now: Stamps) -> None:
         before, self._seen, self._may_have_missed_an_edit = self._seen, now, False
         emptied = {path for path in now if _is_emptied(before[path], now[path], path in self._emptied)}
-        # Only a file of rows holds up later edits too. A secret or a module may well be meant to stay empty.
+        # Only a layer or a profile holds up later edits too. A secret or a module may well be meant to stay empty.
         self._emptied = emptied & {
             *self._listed.profile.files,
             *(layer.path for layer in self._listed.layers),
         }
         for path in emptied:
             self._ctx.logger.warning(
-                _ROWS_EMPTIED if path in self._emptied else _OTHER_EMPTIED, short_path(path)
+                _LAYER_EMPTIED if path in self._emptied else _OTHER_EMPTIED, short_path(path)
             )
         if not emptied:
             await self._ctx.loader.reload(veto=partial(_veto, self._ctx, now))

@@ -169,6 +169,34 @@ async def test_a_file_that_is_written_slowly_unloads_nothing_meanwhile(alone, wr
     assert (change.restarted, change.stopped, ctx.counter) == (["counter"], [], [1])
 
 
+@pytest.fixture
+async def layer_emptied(ctx, write, home, caplog):
+    await effect_of(ctx, lambda: write(home / "settings.yaml", "counter: {start: 7}"))
+    await asyncio.sleep(0.1)
+    write(home / "settings.yaml", "")
+    async with asyncio.timeout(20):
+        while "write a comment in it" not in caplog.text:
+            await asyncio.sleep(0.01)
+
+
+async def test_an_emptied_layer_holds_other_edits_until_it_has_a_comment(
+    ctx, layer_emptied, write, home, caplog
+):
+    write("shared.py", "VALUE = 2")
+    async with asyncio.timeout(20):
+        while "write a comment in it" not in caplog.text:
+            await asyncio.sleep(0.01)
+    assert (ctx.counter, ctx.other) == ([7], 1)
+    await effect_of(ctx, lambda: write(home / "settings.yaml", "# nothing"))
+    assert (ctx.counter, ctx.other) == ([0], 2)
+
+
+async def test_an_emptied_layer_that_a_reload_has_applied_holds_nothing(ctx, layer_emptied, write):
+    await ctx.loader.reload()
+    await effect_of(ctx, lambda: write("shared.py", "VALUE = 2"))
+    assert (ctx.counter, ctx.other) == ([0], 2)
+
+
 async def test_an_emptied_file_of_text_holds_up_no_later_edit(write, caplog):
     write("note.txt", "hello")
     write("noted.py", "provides = ['note']\ndef apply(ctx, config): ctx.provide('note', config)")
