@@ -61,7 +61,7 @@ def find_bundle(
             return shipped
     installed = installed_bundles(packages)
     if key not in installed:
-        add = f"install it with `composer plugin add {key}`, or write ./{key} for a folder"
+        add = f"install its package, with pip or `{_add_command(named_at)}`, or write ./{key} for a folder"
         fix = suggest(key, [*shipped_bundles(), *installed], add)
         raise ComposerError(
             f'there is no bundle named "{key}"', named_at, fix, code="no-such-bundle", subject=key
@@ -73,6 +73,14 @@ def find_bundle(
     raise ComposerError(
         message, named_at, "include the file in the package's wheel", code="no-such-bundle", subject=key
     )
+
+
+def _add_command(named_at: Place | None) -> str:
+    """For the profile that names the bundle, which need not be the default one."""
+    from shlex import join
+
+    file = named_at and named_at.source.path
+    return join(["composer", "plugin", "add", "PACKAGE", *(["--profile", str(file.parent)] if file else [])])
 
 
 def installed_bundles(packages: Sequence[Path] = ()) -> dict[str, str]:

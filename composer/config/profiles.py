@@ -130,7 +130,8 @@ class Profile:
         else:
             message = f'there is no profile named "{name}"'
             names = profile_names(self.home, self.project)
-            fix = suggest(name, names, f"use one of {', '.join(names)}, or run `composer profile new {name}`")
+            create = "" if named_at else f", or run `composer profile new {name}`"
+            fix = suggest(name, names, f"use one of {', '.join(names)}{create}")
             if os.path.exists(Path(name, PROFILE_FILE)):
                 fix = f"for the folder here, write ./{name}"
             elif name in named_patches(self.project):

@@ -42,12 +42,12 @@ class Selection(NamedTuple):
         """A command line for the same profile and home, to print as a fix."""
         from shlex import join
 
+        if self.program:  # It has a default profile of its own, and no --home.
+            return join([self.program, *words, "--profile", self.profile])
         project = read_project(Path(self.project)) if self.project else None
         is_default = self.profile == default_profile(project) and (project or not _is_in_project())
         options = [] if is_default else ["--profile", self.profile]
-        return join(
-            [self.program or "composer", *words, *options, *(["--home", self.home] if self.home else [])]
-        )
+        return join(["composer", *words, *options, *(["--home", self.home] if self.home else [])])
 
     def advice(self, verb: str, target: str) -> str:
         """How to `set`, `enable` or `disable` something. A list of rows and a program have no such commands."""

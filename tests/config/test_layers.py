@@ -95,3 +95,10 @@ def test_shipped_profiles_and_overlays_are_clean(cli, home, profile):
         code, _, err = cli("check", "--profile", profile, *overlay)
         assert (code, err) == (0, ""), overlay
     assert not home.exists()
+
+
+def test_a_missing_bundle_is_to_be_installed_for_the_profile_that_names_it(write):
+    folder = write("app/profile.yml", "bundles: [kit]").parent
+    with pytest.raises(ComposerError) as caught:
+        compose("./app")
+    assert f"`composer plugin add PACKAGE --profile {folder}`" in str(caught.value)
