@@ -174,7 +174,7 @@ class Profile:
         self.resolvers |= _resolvers(fields.get("resolvers"))
         if (home := fields.get("home")) and home.value is not None:
             if type(home.value) is not bool:
-                fix = "to choose the home's folder, pass --home"
+                fix = "write true or false; to choose the home's folder, pass --home"
                 raise ComposerError(
                     f"`home` takes true or false, not {home.kind}", home.place, fix, code=_INVALID
                 )

@@ -270,6 +270,18 @@ def test_a_secret_variable_that_a_resolver_of_ones_own_reads_is_hidden(
     assert "url: ??? # hidden" in cli("--dump-config", "--resolve").out
 
 
+def test_what_a_resolver_makes_of_a_secret_is_secret(project, write, cli, monkeypatch):
+    write(
+        "words.py",
+        "def back(text): return text[::-1]\ndef at(text, _parent_): return f'{text}@{_parent_.size}'",
+    )
+    write("profiles/dev/profile.yml", "extends: base\nresolvers: {back: 'words:back', at: 'words:at'}")
+    monkeypatch.setenv("DB_PASS", "hunter22")
+    sets = ["a=Basic-${back:ada/${oc.env:DB_PASS}}", "b=${at:${oc.env:DB_PASS}}", "c=${back:nees}"]
+    out = cli("--dump-config", "--resolve", *(f"--set=db.{text}" for text in sets)).out
+    assert all(line in out for line in ("a: Basic-??? # hidden", "b: '???@1' # hidden", "c: seen"))
+
+
 def test_a_faulty_env_file_fails_only_what_reads_it(project, write):
     write("profiles/dev/profile.yml", "extends: base\nenvFiles: [.env]")
     write(".env", "A='open")

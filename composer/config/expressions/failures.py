@@ -14,7 +14,7 @@ from composer.config.expressions.references import Reference, references
 from composer.config.expressions.resolvers import OWN_RESOLVERS
 from composer.config.expressions.values import Spot, is_absence
 from composer.config.rows import Row
-from composer.diagnostics import ComposerError, Speller, did_you_mean, nearest
+from composer.diagnostics import ComposerError, Speller, counted, did_you_mean, nearest
 from composer.documents import Js, join_path
 
 _ESCAPE = r"write \${ for a literal ${"
@@ -104,11 +104,19 @@ class Failures:
         for key in map(str, reference.rest):
             items = {str(index): item for index, item in enumerate(value)} if type(value) is list else value
             if type(items) is not dict or key not in items:
-                fix = self._speller.suggest(
-                    key, items if type(items) is dict else (), "a default is not visible here"
-                )
+                fix = self._instead(key, value)
                 raise ComposerError(f"{name} is not set", place, fix, code="unknown-reference", subject=name)
             value = items[key]
+
+    def _instead(self, key: str, holder: Any) -> str:
+        """What to do about a key that a value does not have."""
+        if type(holder) is dict:
+            return self._speller.suggest(
+                key, holder, "give it in a layer; a plugin's defaults are not visible"
+            )
+        if type(holder) is list:
+            return f"pick from the list's {counted(len(holder), 'item')} by a number, counted from 0"
+        return f'the value before "{key}" is neither a mapping nor a list, so end the reference there'
 
 
 def _arose_from(error: BaseException | None, kind: type[Exception]) -> bool:

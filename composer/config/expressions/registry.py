@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import partial, wraps
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -59,7 +59,7 @@ class ResolverNames:
         alias = f"of{crc32(f'{folders}{node.value}'.encode())}.{name}"
         try:
             with importable(folders):
-                return _register(alias, resolve_name(node.value))
+                return _register(alias, _noting_results(resolve_name(node.value)))
         except (Exception, SystemExit) as error:
             message = f'cannot load the resolver "{name}": {type(error).__name__}: {error}'
             fix = "name a function, as package.module:function"
@@ -107,11 +107,11 @@ def _call(name: str, *args: Any, _parent_: Container, _node_: Node) -> Any:
             # These two evaluate the expressions in what they are given, which must reach our resolvers too.
             case "oc.decode", [text]:
                 value = oc.decode(names.applied_to(text), _parent_, _node_)
-                own.note_parts(text, value)
+                own.note_result(args, value)
                 return value
             case "oc.create", [given]:
                 data = OmegaConf.to_container(OmegaConf.create(given)) if isinstance(given, str) else given
-                own.note_parts(given, data)
+                own.note_result(args, data)
                 return oc.create(names.applied_to(data), _parent_)
             case "oc.decode" | "oc.create", _:
                 raise TypeError(f"{name} takes one argument; quote one that holds a comma")
@@ -119,6 +119,20 @@ def _call(name: str, *args: Any, _parent_: Container, _node_: Node) -> Any:
     except ComposerError as error:
         failures.append(error)
         raise
+
+
+def _noting_results(resolver: Callable[..., Any]) -> Callable[..., Any]:
+    if not callable(resolver):
+        raise TypeError("it is not a function")
+
+    @wraps(resolver)  # OmegaConf reads the signature, to pass `_root_` and its like.
+    def noting(*args: Any, **context: Any) -> Any:
+        result = resolver(*args, **context)
+        data = OmegaConf.to_container(result) if isinstance(result, Container) else result
+        _current.get().own.note_result(args, data)
+        return result
+
+    return noting
 
 
 def _register(name: str, function: Callable[..., Any]) -> str:

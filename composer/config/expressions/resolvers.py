@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from omegaconf.resolvers import oc
@@ -36,10 +36,10 @@ class OwnResolvers:
             raise ComposerError(f"{name} got {len(args)} arguments", self._place, fix, code="expression")
         return resolver(*args)
 
-    def note_parts(self, text: object, data: object) -> None:
-        """Take the data that a text was read as. If the text is secret, so is each value in it."""
-        if isinstance(text, str) and str(data) != text and text in self._composition.secrets:
-            self._composition.secrets.add_each(data)
+    def note_result(self, args: Iterable[object], result: object) -> None:
+        """Take what another resolver has made of its arguments, which may be a secret in a new form."""
+        if texts := [arg for arg in args if isinstance(arg, str)]:
+            self._composition.secrets.add_derived(texts, result)
 
     def _variable(self, name: object, *default: object) -> str | None:
         name = str(name)

@@ -27,6 +27,9 @@ class Secrets:
         self._texts: set[str] = set()
         self._lengths: dict[str, set[int]] = {}
         """The texts' lengths by their first characters, so that a search takes no longer among thousands."""
+        self._derived: list[tuple[Sequence[str], Any]] = []
+        self._judged = 0
+        """How many of `_derived` have been looked at. That waits until the texts are needed."""
         self.add(*texts)
 
     def add(self, *texts: str) -> None:
@@ -36,9 +39,9 @@ class Secrets:
                     self._texts.add(spelling)
                     self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
 
-    def add_each(self, data: Any) -> None:
-        """Remember every value in plain data, whatever its key."""
-        map_scalars(data, (), True, lambda value, path, _: self._learn_scalar(value, path, True))
+    def add_derived(self, texts: Sequence[str], result: Any) -> None:
+        """Take what a function made of some texts. If it changed a secret in them, all of the result is secret."""
+        self._derived.append((texts, result))
 
     def add_variable(self, name: str, text: str) -> None:
         """Remember an environment variable's value if its name is secret."""
@@ -50,12 +53,8 @@ class Secrets:
         map_scalars(data, tuple(path), is_secret_path(path), self._learn_scalar)
 
     def texts(self) -> set[str]:
-        self._catch_up()
+        self._update()
         return set(self._texts)
-
-    def __contains__(self, text: str) -> bool:
-        self._catch_up()
-        return text in self._texts
 
     def scrub(self, text: str) -> str:
         """A message without the known secrets, and without what has the shape of one."""
@@ -77,6 +76,15 @@ class Secrets:
 
         return map_scalars(data, tuple(path), is_secret_path(path), hidden)
 
+    def _update(self) -> None:
+        self._catch_up()
+        count = len(self._derived)
+        for texts, result in self._derived[self._judged : count]:
+            given = [text[start:end] for text in texts for start, end in self._find(text)]
+            if any(secret not in str(result) for secret in given):
+                map_scalars(result, (), True, lambda value, path, _: self._learn_scalar(value, path, True))
+        self._judged = count
+
     def _catch_up(self) -> None:
         """Called before the texts are used, for a subclass that learns them as late as it can."""
 
@@ -85,7 +93,10 @@ class Secrets:
 
     def _occurrences(self, text: str, within_words: bool = False) -> Iterator[Stretch]:
         """Where known secrets stand. A short one of letters alone, such as `name`, is not found in `hostname`."""
-        self._catch_up()
+        self._update()
+        return self._find(text, within_words)
+
+    def _find(self, text: str, within_words: bool = False) -> Iterator[Stretch]:
         if text in self._texts:
             yield 0, len(text)
         if not self._texts:
