@@ -175,6 +175,16 @@ def test_old_installs_go_after_a_week(plugin, index, home):
     assert list((home / "packages").iterdir()) == compose("mine").profile.packages
 
 
+def test_an_old_install_stays_while_a_copied_profile_names_it(plugin, index, home, write):
+    plugin("add", wheel(index, "one"))
+    (old,) = (home / "packages").iterdir()
+    write(home / "profiles/copy/profile.yml", (home / "profiles/mine/profile.yml").read_text())
+    plugin("add", wheel(index, "two"))
+    os.utime(old / "unused", (0, 0))
+    plugin("add", "base")
+    assert old.is_dir()
+
+
 def test_a_project_with_a_src_folder_is_used_in_place(plugin, write, home):
     write("kit/pyproject.toml", "")
     write("kit/src/my_kit/plugin.py", "def apply(ctx): pass")

@@ -93,6 +93,18 @@ def test_it_has_the_debugging_commands(shop):
     assert "config.greeting: dev -> prod" in shop("diff", "--profile", "prod", "--against", "dev")[1]
 
 
+def test_the_fix_for_a_missing_parent_names_no_command_that_the_program_lacks(shop, write, tmp_path):
+    write(tmp_path / "site/shop/profiles/prod/profile.yml", "extends: elsewhere")
+    code, _, err = shop("--profile", "prod")
+    assert code == 1 and 'no profile named "elsewhere"' in err and "composer " not in err
+
+
+def test_a_fix_keeps_the_profile_and_runs_as_it_is_printed(shop, write, tmp_path):
+    write(tmp_path / "site/shop/pyproject.toml", '[tool.composer]\nprofile = "prod"')
+    fix = re.search("`shop (.*)`", shop("explain", "nothing", "--profile", "prod")[2])[1]
+    assert "greeting: prod" in shop(*fix.split())[1]
+
+
 def test_help_version_and_fixes_speak_of_the_program(shop):
     assert shop("--version")[1] == "shop 1.2\n"
     told = [

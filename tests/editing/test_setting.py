@@ -1,4 +1,5 @@
 import asyncio
+import os
 import random
 
 import pytest
@@ -213,3 +214,22 @@ def test_a_form_resets_and_is_checked(mine, settings, write):
     assert "times" in settings.read_text()
     save_settings(mine, "greeter", {"greeting": "yo"}, reset=["times", "apiKey"])
     assert settings.read_text() == "greeter:\n  greeting: yo  # mine\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_new_settings_are_for_their_owner_alone(mine, settings):
+    save_settings(mine, "greeter", {"apiKey": "sk-test"})
+    assert settings.stat().st_mode & 0o777 == 0o600
+
+
+def test_an_item_of_a_list_that_only_a_later_layer_has_is_refused(mine, patch, write):
+    later = write("later.yml", "- {id: fan, config: {speeds: [1, 2]}}")
+    with pytest.raises(ComposerError, match=r"fan\.speeds is a list that a later layer sets"):
+        set_values(mine._replace(patches=(str(later),)), ["fan.speeds[0]=3"])
+    assert not patch.exists()
+
+
+def test_several_items_are_unset_by_the_numbers_that_they_had(mine, patch, write, config):
+    write(patch, f"- {{id: fan, config: {{speeds: {list(range(12))}}}}}")
+    unset_values(mine, ["fan.speeds[2]", "fan.speeds[10]"])
+    assert config("fan")["speeds"] == [0, 1, 3, 4, 5, 6, 7, 8, 9, 11]

@@ -107,3 +107,12 @@ def test_an_editor_that_counts_in_bytes(work, write):
         found = editor.check(path, "- {id: 😀é, name: x, disable: true}")
         assert editor.capabilities["positionEncoding"] == "utf-8"
         assert underlined(editor, path, found) == [("disable", 2)]
+
+
+def test_a_quick_fix_is_not_offered_for_a_line_that_has_changed_since(editor, dev):
+    [found] = editor.check(dev, "- {id: front, disable: true}")
+    editor.type(dev, "- {required: true, id: front}\n" + "- {id: front}\n" * 5000)  # Its check takes a while.
+    document, context = {"uri": dev.as_uri()}, {"diagnostics": [found]}
+    assert not editor.request(
+        "textDocument/codeAction", textDocument=document, range=found["range"], context=context
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from composer.lsp.belonging import find_target
-from composer.lsp.trust import is_trusted
+from composer.lsp.trust import is_trusted, trusted_folders
 from tests.lsp.client import Editor
 
 PLUGIN = """
@@ -242,4 +242,20 @@ def test_asking_about_a_row_that_is_switched_off_runs_none_of_its_code(patch, wo
         assert list(editor.complete(patch, rows)) == ["size"]
         assert editor.ask("definition", patch, rows)["uri"] == (work / "plug.py").as_uri()
         editor.ask("definition", patch, rows.replace("‸", "").replace("plug", "pl‸ug"))
+    assert not (work / "ran").exists()
+
+
+def test_a_relative_line_in_the_list_trusts_nothing(home, write):
+    write(home / "trusted-folders", ".\nsub\n")
+    assert trusted_folders(home) == []
+
+
+def test_a_link_does_not_lend_a_file_the_trust_of_a_project(patch, work, write, cli, tmp_path):
+    cli("trust")
+    write(tmp_path / "theirs/pyproject.toml", '[tool.composer]\nprofile = "dev"')
+    write(tmp_path / "theirs/plug.py", f"open({str(work / 'ran')!r}, 'w')\n{PLUGIN}")
+    (work / "link").symlink_to(tmp_path / "theirs")
+    with Editor(work) as editor:
+        editor.check(work / "link/profiles/dev/cordis.patch.yml", ROWS)
+        assert str(tmp_path / "theirs") in editor.messages[0]["message"]
     assert not (work / "ran").exists()

@@ -193,3 +193,18 @@ def test_an_item_of_a_set_keeps_its_own_line_and_secrecy(cli, write):
     write("app.yml", f"- id: pick\n  factory: ./pick.py:make\n  config:\n    names:{names}")
     out = cli("app.yml", "--dump-config", "--resolve", "--origins").out
     assert "a  # app.yml:7" in out and "b  # app.yml:6" in out and "hunter2" not in out
+
+
+def test_a_resolved_dump_reads_back_as_the_same_values(cli, write, monkeypatch):
+    monkeypatch.setenv("TEMPLATE", "Dear ${name}")
+    write("app.yml", "- {id: mail, name: values, config: {text: '${oc.env:TEMPLATE}'}}")
+    write("again.yml", cli("app.yml", "--dump-config", "--resolve").out)
+    assert compose("again.yml").to_omegaconf().mail.text == "Dear ${name}"
+
+
+def test_the_graph_hides_a_secret_in_the_reason_that_a_row_fails(cli, write, monkeypatch):
+    monkeypatch.setenv("WORD", "hunter2-from-env")
+    write("broken.py", "import os\nraise RuntimeError(os.environ['WORD'])")
+    write("app.yml", "- {name: ./broken.py}\n- {name: values, config: {password: '${oc.env:WORD}'}}")
+    out = cli("graph", "app.yml").out
+    assert "RuntimeError" in out and "hunter2" not in out
