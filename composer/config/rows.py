@@ -32,11 +32,12 @@ class Revision(NamedTuple):
 class Row:
     """One entry of the composition: a plugin with its config, or a group of rows."""
 
-    __slots__ = ("children", "history", "id", "node", "parent", "patched_by", "removed_by")
+    __slots__ = ("children", "fields", "history", "id", "node", "parent", "patched_by", "removed_by")
 
     def __init__(self, row_id: str, node: Node, kind: Kind, parent: Row | None) -> None:
         self.id = row_id
         self.node = node
+        self.fields: dict[str, Node] = node.value if type(node.value) is dict else {}
         self.parent = parent
         self.children: list[Row] = []
         self.history = [Revision(node, kind, self.fields)]
@@ -44,10 +45,6 @@ class Row:
         self.patched_by: dict[str, None] = {}
         """The layers that changed this row or a row in it."""
         self.removed_by: Node | None = None
-
-    @property
-    def fields(self) -> dict[str, Node]:
-        return self.node.value if type(self.node.value) is dict else {}
 
     @property
     def name(self) -> str:
@@ -70,7 +67,7 @@ class Row:
 
     @property
     def is_group(self) -> bool:
-        return bool(self.get("group"))
+        return "group" in self.fields and bool(self.fields["group"].value)
 
     @property
     def config(self) -> Node:
@@ -84,6 +81,10 @@ class Row:
     def get(self, field: str) -> Any:
         node = self.fields.get(field)
         return node and node.plain()
+
+    def set_fields(self, fields: dict[str, Node]) -> None:
+        """The row's earlier node stays as it was."""
+        self.node, self.fields = self.node.holding(fields), fields
 
     def fields_after(self, count: int) -> dict[str, Node]:
         """The fields as the first `count` revisions left them."""
@@ -110,7 +111,7 @@ class Row:
         row = Row(self.id, self.node, history[0].kind, self.parent)
         row.history, row.patched_by = history, self.patched_by
         config = merge(*row._layers("config", len(history)), faults=[]) or self.node.holding({})
-        row.node = self.node.holding({**self.fields, "config": config})
+        row.set_fields({**self.fields, "config": config})
         return row
 
     def _layers(self, field: str, count: int) -> list[Node]:

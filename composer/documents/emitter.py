@@ -5,22 +5,23 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from composer.diagnostics import HIDDEN
 from composer.documents.nodes import SECRECY_TAGS, TEXT_TAGS, Node
 from composer.documents.scalars import is_number_key, reads_as_text
 
-_PLAIN = re.compile(r"(?![-?:,\[\]{}#&*!|>'\"%@` ]|\.\.\.)(?:[^:# ]|:(?=[^ ])|(?<! )#| (?!$))++")
+Comment = Callable[[Node], str]
+"""Gives what follows a value on its line, if anything: spaces, `#` and a remark."""
+
+_PLAIN = re.compile(r"(?![-?:,\[\]{}#&*!|>'\"%@` ]|\.\.\.)(?:[^:# ]++|:(?=[^ ])|(?<! )#| (?!$))++")
 # Text to YAML 1.2, but not to the YAML 1.1 tools that may read a dump.
 _AMBIGUOUS = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?\d[\d_]*(?::\d+)*(?:\.[\d_]*)?").fullmatch
 _LONGEST_KEY = 1000
 # Most values are a few words, which need no quotes.
-_WORDS = re.compile(r"(?!(?i:null|true|false)$)[A-Za-z][A-Za-z0-9_./ -]{3,}+(?<! )").fullmatch
+_WORDS = re.compile(r"(?!(?i:null|true|false)$)[A-Za-z/][A-Za-z0-9_.,/ -]{3,}+(?<! )").fullmatch
 
 
-@lru_cache(maxsize=8192)
 def _text(value: str) -> str:
     if _WORDS(value):
         return value
@@ -67,19 +68,25 @@ def inline_text(value: Any) -> str:
 
 
 class Emitter:
-    """Collects lines of block YAML."""
+    """Writes block YAML. It remembers how it has spelt each key and each text."""
 
     def __init__(self, number_keys: bool = False) -> None:
         """With `number_keys`, a key such as `0` gets quotes only if it had them, as a factory tells the two apart."""
         self._number_keys = number_keys
-        self.lines: list[str] = []
-        self.comment: Callable[[Node], str] | None = None
-        """Gives what follows a value on its line, if anything: spaces, `#` and a remark."""
         self._keys: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
+        self._lines: list[str] = []
+        self._comment: Comment | None = None
 
-    def write(self, node: Node, lead: str = "", indent: str = "") -> None:
+    def item(self, node: Node, comment: Comment | None = None) -> str:
+        """A node as an item of a top-level list."""
+        self._lines, self._comment = [], comment
+        self._write(node, "- ", "  ")
+        return "\n".join(self._lines)
+
+    def _write(self, node: Node, lead: str, indent: str) -> None:
         """Write a node whose first line starts with `lead`, and whose others start with `indent`."""
-        value = node.value
+        value, lines = node.value, self._lines
         if type(value) is dict and value:
             deeper = indent + "  "
             for key, item in value.items():
@@ -87,20 +94,29 @@ class Emitter:
                 inner = item.value
                 kind = type(inner)
                 if (kind is dict or kind is list) and inner:
-                    self.lines.append(lead + head)
-                    self.write(item, deeper, deeper)
-                elif self.comment or item.source.settled or (kind is str and "\n" in inner):
+                    lines.append(lead + head)
+                    self._write(item, deeper, deeper)
+                elif self._comment or item.source.settled or (kind is str and "\n" in inner):
                     self._scalar(item, f"{lead}{head} ", deeper)
+                elif kind is str:
+                    lines.append(f"{lead}{head} {self._texts.get(inner) or self._spelt(inner)}")
                 else:
-                    self.lines.append(f"{lead}{head} {_text(inner) if kind is str else scalar_text(inner)}")
+                    lines.append(f"{lead}{head} {scalar_text(inner)}")
                 lead = indent
         elif type(value) is list and value:
-            deeper = indent + "  "
             for item in value:
-                self.write(item, lead + "- ", deeper)
+                inner = item.value
+                if type(inner) is not str or self._comment or item.source.settled or "\n" in inner:
+                    self._write(item, lead + "- ", indent + "  ")
+                else:
+                    lines.append(f"{lead}- {self._texts.get(inner) or self._spelt(inner)}")
                 lead = indent
         else:
             self._scalar(node, lead, indent)
+
+    def _spelt(self, value: str) -> str:
+        text = self._texts[value] = _text(value)
+        return text
 
     def _key(self, key: str, item: Node, indent: str) -> str:
         if self._number_keys and is_number_key(key):
@@ -113,8 +129,7 @@ class Emitter:
 
     def _scalar(self, node: Node, lead: str, indent: str) -> None:
         value = node.value
-        comment = self.comment(node) if self.comment else ""
-        is_text = type(value) is str
+        comment = self._comment(node) if self._comment else ""
         if (
             node.source.settled
             and node.settled is not None
@@ -122,11 +137,13 @@ class Emitter:
             and value != HIDDEN
         ):
             lead += SECRECY_TAGS[node.settled] + " "
-        if is_text and "\n" in value and indent and _fits_a_block(value):
-            self.lines.append(f"{lead}|{'' if value.endswith(chr(10)) else '-'}{comment}")
-            self.lines += [line and indent + line for line in value.removesuffix("\n").split("\n")]
+        if type(value) is not str:
+            self._lines.append(f"{lead}{scalar_text(value)}{comment}")
+        elif "\n" in value and _fits_a_block(value):
+            self._lines.append(f"{lead}|{'' if value.endswith(chr(10)) else '-'}{comment}")
+            self._lines += [line and indent + line for line in value.removesuffix("\n").split("\n")]
         else:
-            self.lines.append(f"{lead}{_text(value) if is_text else scalar_text(value)}{comment}")
+            self._lines.append(f"{lead}{self._texts.get(value) or self._spelt(value)}{comment}")
 
 
 def one_line(text: str) -> str:

@@ -44,8 +44,7 @@ class Dump:
 
     def yaml(self) -> str:
         emitter = Emitter(number_keys=not self.composition.is_dsh)
-        lines = emitter.lines
-        lines.append("# Files read, in order:")
+        lines = ["# Files read, in order:"]
         for layer in self.composition.layers:
             alias = SHIPPED.published_as.get(layer.label or "")
             lines.append(one_line(f"#   {short_path(layer.path)}" + (f" ({alias})" if alias else "")))
@@ -57,8 +56,8 @@ class Dump:
                 patched = ", patched by " + ", ".join(row.patched_by) if row.patched_by else ""
                 lines.append(one_line(f"# == {history[0]}{patched}"))
             shown = self._shown(row, node)
-            emitter.comment = self._comment if self.origins or self.remarks or shown is not node else None
-            emitter.write(shown, "- ", "  ")
+            has_comments = self.origins or self.remarks or shown is not node
+            lines.append(emitter.item(shown, self._comment if has_comments else None))
         return "\n".join(lines if self.nodes else [*lines, "[]"]) + "\n"
 
     def json(self) -> str:
@@ -76,15 +75,31 @@ class Dump:
 
     def _shown(self, row: Row, node: Node) -> Node:
         """The row's node without its secrets. It is the same node if there are none."""
-        if self.show_secrets or (node is row.node and not row.children and not self._secrets.may_hide(row)):
+        if self.show_secrets:
+            return node
+        if node is row.node and not row.children:
+            for path in self._secrets.suspects(row):
+                node = self._hidden_at(row, node, path)
             return node
         members = node.child("config")
         if not (row.children and members and len(members.value) == len(row.children)):
-            return self._replaced(row, (), node, self._secrets.shown(row, (), node))
+            return self._hidden_at(row, node, ())
         own = node.holding({key: item for key, item in node.value.items() if item is not members})
-        own = self._replaced(row, (), own, self._secrets.shown(row, (), own))
+        own = self._hidden_at(row, own, ())
         shown = members.holding(list(map(self._shown, row.children, members.value)))
         return node.holding({**node.value, **own.value, "config": shown})
+
+    def _hidden_at(self, row: Row, node: Node, path: KeyPath, depth: int = 0) -> Node:
+        """The node, which lies `depth` keys along the path, without the secrets at the path's end."""
+        if depth == len(path):
+            return self._replaced(row, path, node, self._secrets.shown(row, path, node))
+        key = path[depth]
+        inner = self._hidden_at(row, node.value[key], path, depth + 1)
+        if inner is node.value[key]:
+            return node
+        items = node.value.copy()
+        items[key] = inner
+        return node.holding(items)
 
     def _replaced(self, row: Row, path: KeyPath, node: Node, shown: Any) -> Node:
         """The node with the values of `shown`, which has the same structure."""
@@ -105,6 +120,8 @@ class Dump:
 
     def _comment(self, node: Node) -> str:
         remark = self.remarks.get(self._hidden.get(node, node))
+        if not (remark or self.origins or node in self._hidden):
+            return ""
         parts = (
             node in self._hidden and "hidden",
             self.origins and origin(node),

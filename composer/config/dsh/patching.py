@@ -72,7 +72,7 @@ class DshPatcher(RowIndex):
         name = fields.get("name")
         if addressable and name and type(name.value) is str and name.value.startswith(("./", "../", "/")):
             url = _file_url(name.value, name)
-            row.node = node.holding({**fields, "name": name.holding(url)})
+            row.set_fields({**fields, "name": name.holding(url)})
         if self.audit:
             self._audit_fields(fields)
             if addressable and (earlier := self.by_id.get(row_id)):
@@ -104,7 +104,7 @@ class DshPatcher(RowIndex):
                 self._audit_dropped(row, before["config"], changes["config"])
         if any(key not in before or not _same(before[key], node) for key, node in changes.items()):
             row.touch(patch)
-        row.node = row.node.holding(before | changes)
+        row.set_fields(before | changes)
         row.history.append(Revision(patch, self.kind, changes, replaces=True))
         if "config" in changes:
             for old in [inner for child in row.children for inner in child.walk()]:
@@ -184,4 +184,4 @@ def _gather(row: Row) -> None:
         for child in row.children:
             _gather(child)
         children = row.config.holding([child.node for child in row.children])
-        row.node = row.node.holding({**row.fields, "config": children})
+        row.set_fields({**row.fields, "config": children})

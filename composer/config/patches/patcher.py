@@ -304,7 +304,7 @@ def _set_field(row: Row, key: str, node: Node | None) -> None:
         fields[key] = node
     else:
         fields.pop(key, None)
-    row.node = row.node.holding(fields)
+    row.set_fields(fields)
 
 
 def _living(rows: list[Row]) -> list[Row]:
@@ -313,5 +313,5 @@ def _living(rows: list[Row]) -> list[Row]:
         if row.is_group:
             row.children = _living(row.children)
             children = row.node.holding([child.node for child in row.children])
-            row.node = row.node.holding({**row.fields, "config": children})
+            row.set_fields({**row.fields, "config": children})
     return living

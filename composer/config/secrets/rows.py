@@ -9,19 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from composer.config.rows import Row
 from composer.config.secrets.fields import SecretFields
+from composer.config.secrets.look import QuickLook
 from composer.config.secrets.sharing import ALIAS, REFERENCE, mark_anchored, mark_referred_to
-from composer.diagnostics import Secrets, Source, hide_in_text, is_secret
-from composer.diagnostics.secrets.names import WIRING_FIELDS, names_a_variable
-from composer.diagnostics.secrets.shapes import may_hold_secret
+from composer.diagnostics import Secrets, Source, hide_in_text
+from composer.diagnostics.secrets.names import WIRING_FIELDS
 from composer.diagnostics.secrets.values import is_secret_among, map_scalars, parts_to_hide, without_parts
 from composer.documents import Js, KeyPath, Node
 
 if TYPE_CHECKING:
     from composer.config.composition import Composition
     from composer.config.secrets.declarations import Declarations
-
-_TELLING_KEYS = ("value", "_target_")
-"""Whether these are secret, or the keys beside them, depends on a value."""
 
 
 class RowSecrets(Secrets):
@@ -36,7 +33,7 @@ class RowSecrets(Secrets):
         self._learnt = 0
         """How many of `_noted` are among the known texts."""
         self._has_read_rows = False
-        self._harmless_keys: set[str] = set()
+        self._look = QuickLook()
 
     @property
     def declarations(self) -> Declarations:
@@ -81,9 +78,9 @@ class RowSecrets(Secrets):
 
         return map_scalars(node.plain() if node else value, path, _is_named_secret(row, path), hidden)
 
-    def may_hide(self, row: Row) -> bool:
-        """A quick look, which clears most rows, at whether `shown` could change the row as it is written."""
-        return self._looks_secret(row.node) or self._fields.may_be_in(row)
+    def suspects(self, row: Row) -> list[KeyPath]:
+        """Where `shown` could change the row as it is written. For most rows that is nowhere."""
+        return [()] if self._fields.may_be_in(row) else self._look.suspects(row.node)
 
     @cached_property
     def _fields(self) -> SecretFields:
@@ -96,27 +93,9 @@ class RowSecrets(Secrets):
         if any(re.search(ALIAS, source.text) for source in self._sources):
             mark_anchored(fields, self._rows(), is_hidden)
         if not composition.is_dsh and any(re.search(REFERENCE, source.text) for source in self._sources):
-            rows = [row for row in self._rows() if self._looks_secret(row.node) or fields.may_be_in(row)]
+            rows = [row for row in self._rows() if self._look.suspects(row.node) or fields.may_be_in(row)]
             mark_referred_to(fields, rows, is_hidden, composition.by_id)
         return fields
-
-    def _looks_secret(self, node: Node) -> bool:
-        pending = [node]
-        for node in pending:
-            value = node.value
-            kind = type(value)
-            if kind is str or kind is Js:
-                if may_hold_secret(value):
-                    return True
-            elif kind is dict:
-                if not self._harmless_keys.issuperset(value):
-                    if any(is_secret(key) or names_a_variable(key) or key in _TELLING_KEYS for key in value):
-                        return True
-                    self._harmless_keys.update(value)
-                pending += value.values()
-            elif kind is list:
-                pending += value
-        return False
 
     def _rows(self) -> Iterator[Row]:
         return (row for top in self._composition.rows for row in top.walk() if not row.is_group)
@@ -124,8 +103,11 @@ class RowSecrets(Secrets):
     def _catch_up(self) -> None:
         # Threads log at any time. Two may learn the same value, but none goes on before it is learnt.
         if not self._has_read_rows:
-            for row in filter(self.may_hide, self._rows()):
-                self._learn_value(row, ("config",), row.config)
+            for row in self._rows():
+                for path in self.suspects(row):
+                    path = path or ("config",)
+                    if path[0] == "config" and (node := row.node.at(path)):
+                        self._learn_value(row, path, node)
             self._has_read_rows = True
         count = len(self._noted)
         for noted in self._noted[self._learnt : count]:

@@ -1,6 +1,7 @@
 """Find the secret part of a text by its shape: a token, a URL's password, `password=x`, a private key.
 
-Patterns are compiled on first use (`re` keeps them), since most dumps need none.
+Each pattern has a sign: a short pattern without which it cannot match. Signs start with a rare character, so one quick
+search for them all clears most texts, and most dumps never compile the patterns themselves.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ _TOKEN = (
     r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"  # a JSON Web Token
     r"|(?<!\d)\d{6,12}:AA[\w-]{30,}"  # a Telegram bot's
 )
+_TOKEN_SIGN = r"-[\w-]{20}|_[\w-]{20}|AIza|AKIA|ASIA|SG\.|J[\w-]{8}|:AA"
 _SHORTEST_TOKEN = 20
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _REFERENCE = r"\$\{(?:oc\.env:[\w.-]+(?:, ?(?:null|''|\"\")?)?|(?:file|home):[^{}]*|[\w.\[\]-]+)\}"
@@ -33,35 +35,35 @@ _SETTING = rf"\{{(?:\}}\}}|[^{{}}])*+\}}|{_QUOTED}|[^;\n]{{1,500}}+(?=;)|{_WORD}
 _VALUE_START = r"""(?<![^\s"'=\[(,])"""
 """A value is met by itself, and also within a quoted line or a message."""
 _MARKED = (
-    ("private key", r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----\s*(.+?)(?=\s?-----END|\Z)"),
+    ("-----BEGIN ", r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----\s*(.+?)(?=\s?-----END|\Z)"),
     ("@", rf"{_VALUE_START}[\w.-]*+:(\S{{1,200}})@(?:tcp|unix)\("),  # MySQL's, in Go's form
     # A URL without its scheme, but not a container image with its digest.
     ("@", rf"{_VALUE_START}[\w.-]++:([^\s/]{{1,200}})@(?!sha\d+:)(?:/\w|[\w.-]++(?::\d|/))"),
-    ("jdbc:", r"jdbc:oracle:\w+:[^\s/@]+/(\S+)@"),
+    ("@", r"jdbc:oracle:\w+:[^\s/@]+/(\S+)@"),
     (
-        ":",
+        r":(?<=[nNeE\"']:)",
         r"(?i)\b(?:authorization|cookie)[\"']?: *+[\"']?+(?:(?:bearer|basic|token|digest) +)?+(?!should )([^\n\"']+)",
     ),
-    ("b", r"(?:^|[\"']|: )(?:Bearer|Basic(?= [\w+/]*[\d=])) ([^\s\"',}]++)(?=[\"',}]|$| +#)"),
-    ("bearer ", r"\bBearer ((?=\S{0,200}\d)[\w.~+/=-]{8,})"),
-    ("-u", rf"(?<!\S)(?:-u|--user|--proxy-user)[ =][\"']?[^\s:]+:(?!\d+\b)({_WORD})"),
-    (" -p", rf"\b(?:mysql|mysqldump|mariadb)\b[^\n]{{0,300}}? -p({_WORD})"),
+    ("Bearer |Basic ", r"(?:^|[\"']|: )(?:Bearer|Basic(?= [\w+/]*[\d=])) ([^\s\"',}]++)(?=[\"',}]|$| +#)"),
+    ("Bearer ", r"\bBearer ((?=\S{0,200}\d)[\w.~+/=-]{8,})"),
+    ("-u(?:ser)?[ =]", rf"(?<!\S)(?:-u|--user|--proxy-user)[ =][\"']?[^\s:]+:(?!\d+\b)({_WORD})"),
+    ("-p(?<= -p)", rf"\b(?:mysql|mysqldump|mariadb)\b[^\n]{{0,300}}? -p({_WORD})"),
 )
-"""Where the text around a secret gives it away. Each pattern, whose group is the secret, follows a text that
-it cannot match without."""
+"""Where the text around a secret gives it away. Each pattern, whose group is the secret, follows its sign."""
 _NAMED = (
     ("=", r"(?<![\w.-])([\w.-]++) ?= ?", _SETTING),
     ("--", r"(?<![^\s\"'])--([\w-]++) ++(?!-)", _WORD),
-    (":", r"[\"']([\w-]++)[\"']: ?", _QUOTED),
-    (":", r"(?<![^\"'\n])(\w++(?:-\w++)++): *+", r"[^\s\"']++(?![^\"'\n])"),  # a header
+    ("\":|':", r"[\"']([\w-]++)[\"']: ?", _QUOTED),
+    (r"-\w++:", r"(?<![^\"'\n])(\w++(?:-\w++)++): *+", r"[^\s\"']++(?![^\"'\n])"),  # a header
     (
         "\n",
         r"(?m)^[ \t-]*+([a-z][\w-]*+|[A-Z_]++): ++",
         rf"(?m)(?:{_QUOTED}|[^\s\"']++)(?= *$)",
     ),  # YAML in a text
-    ("oc.env", r"\$\{oc\.env:(\w++), ?", r"[^{}]++(?=\})"),  # a variable's default
+    (r"\$\{oc\.env:\w++,", r"\$\{oc\.env:(\w++), ?", r"[^{}]++(?=\})"),  # a variable's default
 )
-"""Where a text holds a name and then its value, which is secret if the name is: a needle and their patterns."""
+"""Where a text holds a name and then its value, which is secret if the name is: a sign and their patterns."""
+_ANY_SIGN = "|".join([_TOKEN_SIGN, *(sign for sign, *_ in (*_MARKED, *_NAMED))])
 _SECRET_PARAMETERS = r"(?i)(?:.*[-_])?(?:sig|signature|code|appid|jwt|ticket)"
 _EXAMPLES = ("value", "VALUE", "...", "null", "true", "false")
 
@@ -95,20 +97,27 @@ def reveals_nothing(text: str) -> bool:
     return text in ("", HIDDEN) or bool(re.fullmatch(reference, text))
 
 
-def secret_parts(text: str, name: str = "") -> Iterator[Stretch]:
+def names_a_webhook(name: str) -> bool:
+    return "hook" in name.lower()
+
+
+def secret_parts(text: str, name: str = "") -> list[Stretch]:
     """`name` is the key that holds the text."""
-    if len(text) >= _SHORTEST_TOKEN:
-        yield from (found.span() for found in re.finditer(_TOKEN, text))
-    if "://" in text:
+    parts: list[Stretch] = []
+    if "://" in text and ("@" in text or "=" in text or names_a_webhook(name + text)):
         for url in re.finditer(r"(?<=\w://)[^\s\"'<>]+", text):
-            yield from ((url.start() + start, url.start() + end) for start, end in _url_parts(url[0], name))
-    lower = text.lower()
-    for needle, pattern in _MARKED:
-        if needle in lower:
-            yield from (found.span(1) for found in re.finditer(pattern, text))
-    for needle, name_pattern, value_pattern in _NAMED:
-        if needle in text:
-            yield from _named_values(text, name_pattern, value_pattern)
+            parts += ((url.start() + start, url.start() + end) for start, end in _url_parts(url[0], name))
+    if not re.search(_ANY_SIGN, text):
+        return parts
+    if re.search(_TOKEN_SIGN, text):
+        parts += (found.span() for found in re.finditer(_TOKEN, text))
+    for sign, pattern in _MARKED:
+        if re.search(sign, text):
+            parts += (found.span(1) for found in re.finditer(pattern, text))
+    for sign, name_pattern, value_pattern in _NAMED:
+        if re.search(sign, text):
+            parts += _named_values(text, name_pattern, value_pattern)
+    return parts
 
 
 def covered(text: str, parts: Iterable[Stretch], column: int = 0) -> tuple[str, int]:
@@ -153,7 +162,8 @@ def _url_parts(url: str, name: str) -> Iterator[Stretch]:
         if is_secret(pair[1]) or re.fullmatch(_SECRET_PARAMETERS, pair[1]) or _is_random(pair[2]):
             yield pair.span(2)
     address = re.compile(r"[^?#]*").match(url, login.end() if login else 0)
-    if address and "hook" in (name + address[0]).lower():  # Whoever knows a webhook's path can post to it.
+    # Whoever knows a webhook's path can post to it.
+    if address and names_a_webhook(name + address[0]):
         path = re.compile(r"/(?!v\d+(?:/|$)|[a-z_.-]{0,19}(?:/|$))(.+)").search(url, *address.span())
         if path:
             yield path.span(1)
