@@ -1,5 +1,9 @@
 """What counts as a secret, by name and by shape, in data and in quoted lines."""
 
+import json
+from functools import partial
+from urllib.parse import quote, quote_plus
+
 import pytest
 
 from composer.diagnostics import Secrets, Source, hide_in_text, is_secret, looks_like_a_key
@@ -161,3 +165,16 @@ def test_a_short_known_word_is_not_found_within_others():
 @pytest.mark.parametrize("piece", ["a=", "a={", "a:", "a://a:", "--a ", "${oc.env:a,", "a["])
 def test_a_long_text_is_searched_once_and_not_from_each_of_its_characters(piece):
     assert hide_in_text(piece * 100_000 + " token=hush").endswith(" token=???")
+
+
+@pytest.mark.parametrize(
+    "spell", [str.strip, repr, json.dumps, quote, quote_plus, partial(quote, safe=""), str.encode]
+)
+def test_a_known_secret_is_found_as_a_message_spells_it(spell):
+    secret = 'hush "pä/ss"\n'
+    assert Secrets([secret]).scrub(f"got {spell(secret)}.") in (
+        "got ???.",
+        "got '???'.",
+        'got "???".',
+        "got b'???'.",
+    )

@@ -18,6 +18,7 @@ from composer.diagnostics.secrets.values import KeyPath, map_scalars, parts_to_h
 _SHORTEST = 4
 _LONGEST_WORD = 11
 """A longer run of letters is not part of another word by chance."""
+_LONGEST_ENCODED = 10_000
 
 
 class Secrets:
@@ -35,7 +36,7 @@ class Secrets:
     def add(self, *texts: str) -> None:
         for text in texts:
             if not reveals_nothing(text):
-                for spelling in (text, repr(text)[1:-1]):  # An exception often quotes a value with escapes.
+                for spelling in _spellings(text):
                     self._texts.add(spelling)
                     self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
 
@@ -110,3 +111,15 @@ class Secrets:
                 has_neighbour = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
                 if within_words or not (is_word and has_neighbour):
                     yield start, end
+
+
+def _spellings(text: str) -> set[str]:
+    """The text as messages hold it: trimmed, or with the escapes of Python, JSON or a URL."""
+    spellings = {text, text.strip() or text, repr(text)[1:-1]}
+    if len(text) <= _LONGEST_ENCODED and not (text.isascii() and text.isalnum()):
+        from json import dumps
+        from urllib.parse import quote, quote_plus
+
+        raw = text.encode(errors="replace")
+        spellings |= {repr(raw)[2:-1], dumps(text)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    return spellings
