@@ -102,3 +102,15 @@ def test_a_missing_bundle_is_to_be_installed_for_the_profile_that_names_it(write
     with pytest.raises(ComposerError) as caught:
         compose("./app")
     assert f"`composer plugin add PACKAGE --profile {folder}`" in str(caught.value)
+
+
+def test_a_bundle_that_another_profile_installed_is_not_found_on_the_import_path(write, work, monkeypatch):
+    write("lib/kit-1.dist-info/METADATA", "Name: kit\nVersion: 1")
+    write("lib/kit-1.dist-info/entry_points.txt", "[composer.bundles]\nkit = kit")
+    write("lib/kit/cordis.patch.yml", "- insert: [{name: values}]")
+    write("app/profile.yml", "bundles: [kit]")
+    monkeypatch.syspath_prepend(work / "lib")
+    assert list(compose("./app").by_id) == ["values"]
+    write("lib/composer-installed.json", "{}")
+    with pytest.raises(ComposerError, match='no bundle named "kit"'):
+        compose("./app")

@@ -240,6 +240,7 @@ def test_a_secret_that_an_env_file_builds_into_another_variable_is_hidden(projec
         "${${.kind}:DB_PASS}",
         "${oc.${oc.select:.none,env}:DB_PASS}",
         "${${oc.${oc.select:.none,env}:KIND}:DB_PASS}",
+        '${${oc.select:.kind,"}"}:DB_PASS}',
         "${oc.decode:${oc.env:TEMPLATE}}",
         "${oc.${oc.select:.none,decode}:${oc.env:TEMPLATE}}",
         "${oc.create:[${oc.env:TEMPLATE}]}",
@@ -280,6 +281,10 @@ def test_what_a_resolver_makes_of_a_secret_is_secret(project, write, cli, monkey
     sets = ["a=Basic-${back:ada/${oc.env:DB_PASS}}", "b=${at:${oc.env:DB_PASS}}", "c=${back:nees}"]
     out = cli("--dump-config", "--resolve", *(f"--set=db.{text}" for text in sets)).out
     assert all(line in out for line in ("a: Basic-??? # hidden", "b: '???@1' # hidden", "c: seen"))
+
+
+def test_a_project_that_is_also_the_home_has_no_two_profiles_of_one_name(project, work):
+    assert config("db", "dev", home=work)["url"] == "dev"
 
 
 def test_a_faulty_env_file_fails_only_what_reads_it(project, write):

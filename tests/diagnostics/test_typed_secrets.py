@@ -269,6 +269,23 @@ def test_a_secret_is_followed_however_it_refers_to_a_value(dump, secret):
     assert "hush" not in shown and "stage: seen" in shown
 
 
+def test_a_plain_reference_leaves_its_value_readable(dump):
+    assert "column: seen" in dump("{key: !plain '${.column}', column: seen}")
+
+
+@pytest.mark.parametrize("code", ["process.env.DB_PASS", "process.env['DB_' + 'PASS']"])
+def test_a_secret_variable_that_javascript_reads_is_hidden(dump, monkeypatch, code):
+    monkeypatch.setenv("DB_PASS", "hush-hush")
+    assert "dsn: ada/??? # hidden" in dump(f"""{{dsn: !!js "'ada/' + {code}"}}""", "--resolve")
+
+
+@pytest.mark.parametrize("arguments", ["user: seen, word: hush", "_args_: [seen, hush]"])
+def test_a_typed_parameter_of_a_target_is_hidden(dump, write, arguments):
+    write("login.py", "from pydantic import SecretStr\ndef login(user: str, word: SecretStr): ...")
+    shown = dump(f"{{account: {{_target_: './login.py:login', {arguments}}}}}")
+    assert "seen" in shown and "hush" not in shown
+
+
 def test_references_that_lead_in_circles_are_followed_to_an_end(dump):
     assert "x: ${.x.y}" in dump("{password: '${.x.y}', token: '${.z.y}', x: '${.x.y}', z: '${.z}'}")
 
