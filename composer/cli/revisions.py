@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from io import BytesIO
 from pathlib import Path
 
 from composer.config import Composition
@@ -19,19 +20,22 @@ def at_revision(now: Composition, revision: str) -> Composition:
     if commit is None:
         fix = "name a commit, a branch or a tag; a shallow clone must fetch it first"
         raise ComposerError(f'{root} has no revision "{revision}"', fix=fix, code="no-such-revision")
-    name = commit.decode().strip()
     # The composition may reach a file through a link, which git does not follow.
     spellings: dict[Path, list[Path]] = {}
     for path in now.inputs:
         spellings.setdefault(path.resolve(), []).append(path)
+    top = root.resolve()
+    blobs = {
+        file: blob
+        for file, blob in _changed_since(root, commit.decode().strip()).items()
+        if (file.endswith((".yml", ".yaml")) or top / file in spellings) and not (top / file).is_symlink()
+    }
+    texts = _texts(root, set(filter(None, blobs.values())))
     drafts: dict[Path, str] = {}
-    for file, existed in _changed_since(root, name).items():
-        real = root.resolve() / file
-        if (real.suffix in (".yml", ".yaml") or real in spellings) and not real.is_symlink():
-            if (data := _git(root, "cat-file", "blob", f"{name}:{file}") if existed else b"") is None:
-                raise ComposerError(f"git cannot read {file} at {revision}", fix="fetch that revision whole")
-            text = data.decode(json.detect_encoding(data), "replace")
-            drafts |= dict.fromkeys([root / file, *spellings.get(real, ())], text)
+    for file, blob in blobs.items():
+        if blob and blob not in texts:
+            raise ComposerError(f"git cannot read {file} at {revision}", fix="fetch that revision whole")
+        drafts |= dict.fromkeys([root / file, *spellings.get(top / file, ())], texts[blob] if blob else "")
     return Composition(now.selection, drafts=drafts)
 
 
@@ -50,23 +54,38 @@ def _repository(composition: Composition) -> Path:
     raise ComposerError(message, fix="to compare with another profile, use --against", code="no-repository")
 
 
-def _changed_since(root: Path, commit: str) -> dict[str, bool]:
-    """Each file that may differ, and whether it existed. Unlike `git diff`, these never write to the index."""
-    changed = _git(root, "diff-index", "-z", "--name-status", "--no-renames", commit, "--")
+def _changed_since(root: Path, commit: str) -> dict[str, str | None]:
+    """Each file that may differ, with its old blob if it has one. Unlike `git diff`, these leave the index alone."""
+    changed = _git(root, "diff-index", "-z", "--raw", "--no-renames", commit, "--")
     untracked = _git(root, "ls-files", "-z", "--others", "--exclude-standard")
     if changed is None or untracked is None:
         raise ComposerError(
             f"git cannot compare {root} with {commit}", fix="see what `git status` says there"
         )
     fields = os.fsdecode(changed).split("\0")[:-1]
-    tracked = {file: status != "A" for status, file in zip(fields[::2], fields[1::2], strict=True)}
-    return dict.fromkeys(os.fsdecode(untracked).split("\0")[:-1], False) | tracked
+    blobs: dict[str, str | None] = dict.fromkeys(os.fsdecode(untracked).split("\0")[:-1])
+    for summary, file in zip(fields[::2], fields[1::2], strict=True):
+        _, _, blob, _, status = summary.split()
+        blobs[file] = None if status == "A" else blob
+    return blobs
 
 
-def _git(folder: Path, *words: str) -> bytes | None:
+def _texts(root: Path, blobs: set[str]) -> dict[str, str]:
+    """The text of each blob that git has. One process reads them all, since a repository may have thousands."""
+    reply = BytesIO(_git(root, "cat-file", "--batch", stdin="\n".join(blobs).encode()) or b"")
+    texts = {}
+    for header in reply:
+        blob, kind, *size = header.decode().split()
+        if kind != "missing":
+            data = reply.read(int(size[0]) + 1)[:-1]  # A line break follows each.
+            texts[blob] = data.decode(json.detect_encoding(data), "replace")
+    return texts
+
+
+def _git(folder: Path, *words: str, stdin: bytes = b"") -> bytes | None:
     """What git prints, or None if it fails."""
     try:
-        done = subprocess.run(["git", "-C", folder, *words], stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(["git", "-C", folder, *words], input=stdin, capture_output=True)
     except FileNotFoundError:
         raise ComposerError("--rev needs git, which is not on the PATH", fix="install git") from None
     return None if done.returncode else done.stdout

@@ -28,7 +28,7 @@ class Forecast(NamedTuple):
 @dataclass(slots=True)
 class Outcome:
     files: list[Path] = field(default_factory=list)
-    """The files that were written. None, if all was already as asked."""
+    """The files that were written. It is empty if all was already as asked."""
     started: list[str] = field(default_factory=list)
     stopped: dict[str, str] = field(default_factory=dict)
     """The rows that no longer run, and why."""

@@ -201,3 +201,11 @@ def test_a_broken_expression_that_several_rows_read_is_reported_once(cli, comman
 def test_a_row_that_moves_into_a_group(committed, cli, write):
     write("patches/port.patch.yml", "- insert: [{id: tools, group: true, config: [{name: hmr}]}]")
     assert "~ hmr\n    parent: (not set) -> tools" in cli("diff", "--rev", "HEAD").out
+
+
+def test_a_file_that_the_clone_lacks_is_named(committed, cli, write, work):
+    blob = git("rev-parse", "HEAD:patches/port.patch.yml").strip()
+    (work / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    write("patches/port.patch.yml", "[]")
+    refused = cli("diff", "--rev", "HEAD")
+    assert refused.code == 1 and "git cannot read patches/port.patch.yml at HEAD" in refused.err

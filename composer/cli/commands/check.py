@@ -68,7 +68,7 @@ def _verdict(found: list[Diagnostic], composition: Composition, plan: Plan | Non
     if composition.errors:
         outlook = "the profile does not compose"
     elif plan:
-        outlook = f"{len(plan.order)} of {counted(len(plan.steps), 'row')} will run"
+        outlook = f"{len(plan.order):,} of {counted(len(plan.steps), 'row')} will run"
     else:
         outlook = counted(len(composition.by_id), "row")
     return f"{styled(counts, 'bad') if found else styled('no findings', 'good')}; {outlook}"
