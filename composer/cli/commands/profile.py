@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 from shutil import which
+from typing import Any
 
 from composer.cli.invocation import Invocation, make_plan
 from composer.cli.output import print_json, styled
@@ -55,37 +56,42 @@ def run(invocation: Invocation) -> int:
 
 
 def _list(selection: Selection, as_json: bool) -> int:
-    home, project = find_home(selection.home), find_project()
-    listed = []
-    for name in profile_names(home, project and project.folder):
-        seen = project_for(name)
-        named = Selection(name, home=selection.home, project=str(seen.folder) if seen else None)
-        profile = Composition(named, bundles_only=True).profile
-        own = profile_folder(name, home, project=seen.folder if seen else None)
-        is_projects = own.parent != home / "profiles"
-        shipped = None if is_projects else shipped_profiles().get(name)
-        is_default = name == default_profile(project)
-        folders = {"shipped": str(shipped) if shipped else None, "folder": str(own)}
-        listed.append(
-            {
-                "name": name,
-                "bundles": list(profile.bundles),
-                **folders,
-                "project": is_projects,
-                "default": is_default,
-            }
-        )
-        if not as_json:
-            bundles = ", ".join(short_path(Path(key)) for key in profile.bundles)
-            title = styled(name, "name") + (" (default)" if is_default else "")
-            print(f"{title}: {printable(bundles)}" if bundles else title)
-            if shipped:
-                print(f"  shipped  {shipped}")
-            whose = "project" if is_projects else "yours"
-            print(f"  {whose:8} {printable(short_path(own))}{'' if own.is_dir() else ' (not made yet)'}")
+    project = find_project()
+    names = profile_names(find_home(selection.home), project and project.folder)
+    listed = [_describe(name, selection.home, name == default_profile(project)) for name in names]
     if as_json:
         print_json(listed)
+    else:
+        for profile in listed:
+            _print_profile(profile)
     return 0
+
+
+def _describe(name: str, home: str | None, is_default: bool) -> dict[str, Any]:
+    project = found.folder if (found := project_for(name)) else None
+    selection = Selection(name, home=home, project=str(project) if project else None)
+    composition = Composition(selection, bundles_only=True)
+    folder = profile_folder(name, composition.home, project=project)
+    is_projects = folder.parent != composition.home / "profiles"
+    shipped = None if is_projects else shipped_profiles().get(name)
+    return {
+        "name": name,
+        "bundles": list(composition.profile.bundles),
+        "shipped": str(shipped) if shipped else None,
+        "folder": str(folder),
+        "project": is_projects,
+        "default": is_default,
+    }
+
+
+def _print_profile(profile: dict[str, Any]) -> None:
+    title = styled(profile["name"], "name") + (" (default)" if profile["default"] else "")
+    bundles = ", ".join(short_path(Path(key)) for key in profile["bundles"])
+    print(f"{title}: {printable(bundles)}" if bundles else title)
+    if profile["shipped"]:
+        print(f"  shipped  {profile['shipped']}")
+    whose, folder = "project" if profile["project"] else "yours", Path(profile["folder"])
+    print(f"  {whose:8} {printable(short_path(folder))}{'' if folder.is_dir() else ' (not made yet)'}")
 
 
 def _edit(invocation: Invocation, selection: Selection) -> int:

@@ -24,7 +24,7 @@ from composer.config.profiles import profile_names
 from composer.config.projects import find_project
 from composer.diagnostics import ComposerError
 from composer.documents import join_path, split_path
-from composer.lsp.answers.known_keys import known_keys
+from composer.views.known_keys import known_keys
 
 if TYPE_CHECKING:
     from argparse import Action

@@ -16,12 +16,12 @@ from composer.documents import TAGS, fold, inline_text, scalar_text
 from composer.documents.nodes import Position
 from composer.graph.services import split_isolated
 from composer.lsp.analysis import Analysis
-from composer.lsp.answers.known_keys import known_keys
 from composer.lsp.answers.mentions import written_services
 from composer.lsp.reading.cursor import typing_at
 from composer.lsp.reading.spans import Span
 from composer.lsp.reading.spots import Spot, spot_of
 from composer.shipped import SHIPPED
+from composer.views.known_keys import known_keys
 
 Kind = Literal["key", "row", "service", "tag", "value"]
 MOST_OFFERS = 100

@@ -15,11 +15,11 @@ from composer.diagnostics import Source, listed, printable, short_path
 from composer.documents import TAGS, KeyPath, inline_text, join_path
 from composer.documents.nodes import Position
 from composer.lsp.analysis import Analysis
-from composer.lsp.answers.known_keys import declared_field
 from composer.lsp.answers.mentions import mention_at, spot_at
 from composer.lsp.reading.spans import Span, span_of_word
 from composer.lsp.reading.spots import Spot
 from composer.views.explain import ABSENT, Explained, explain
+from composer.views.known_keys import declared_field
 
 _LONGEST_VALUE = 200
 _MOST_LINES = 12

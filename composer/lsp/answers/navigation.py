@@ -16,12 +16,12 @@ from composer.diagnostics import ComposerError, Place, Source
 from composer.documents import read_source
 from composer.documents.nodes import Position
 from composer.lsp.analysis import Analysis
-from composer.lsp.answers.known_keys import declared_field
 from composer.lsp.answers.mentions import mention_at, mentions, spot_at
 from composer.lsp.reading.cursor import Cursor
 from composer.lsp.reading.outline import read_outline
 from composer.lsp.reading.spans import Span, span_at
 from composer.lsp.reading.spots import Spot, spot_of
+from composer.views.known_keys import declared_field
 
 
 class References(NamedTuple):
