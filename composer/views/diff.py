@@ -86,8 +86,7 @@ def row_changes(before: Composition, after: Composition, show_secrets: bool = Fa
     for row_id, row in after.by_id.items():
         earlier = before.by_id.get(row_id)
         sides = [(after, row), (before, earlier)] if earlier else [(after, row)]
-        is_open = show_secrets or not any(composition.secrets.may_hide(own) for composition, own in sides)
-        values = _value_changes(earlier, row, [] if is_open else sides)
+        values = _value_changes(earlier, row, [] if show_secrets else sides)
         if earlier and _group(earlier) != _group(row):
             values.append(ValueChange(("parent",), _group(earlier), _group(row), origin(row.node)))
         if values or not earlier:
