@@ -49,7 +49,8 @@ class Row:
     @property
     def name(self) -> str:
         """Its plugin or its factory."""
-        return str(self.get("name") or self.get("factory") or "")
+        node = self.fields.get("name") or self.fields.get("factory")
+        return str(node.plain() or "") if node else ""
 
     @property
     def name_node(self) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Protocol
 
 from composer.diagnostics import Place, Source
@@ -167,7 +168,13 @@ _KINDS = {
 def lift(value: Any, origin: Node) -> Node:
     """Turn plain data into nodes. Each takes the origin of its counterpart in `origin`, or of its parent."""
     if isinstance(value, dict):
-        value = {key: lift(item, origin.closest([key])) for key, item in value.items()}
+        value = {key: lift(item, origin.child(key) or origin) for key, item in value.items()}
     elif isinstance(value, list):
-        value = [lift(item, origin.closest([index])) for index, item in enumerate(value)]
-    return origin.holding(value)
+        known = origin.value if type(origin.value) is list else ()
+        value = [
+            lift(item, counterpart)
+            for item, counterpart in zip(value, chain(known, repeat(origin)), strict=False)
+        ]
+    elif value is origin.value and not origin.tag:
+        return origin
+    return Node(value, origin.source, origin.mark, origin.key_mark)

@@ -55,6 +55,9 @@ class Plan:
             self._providers = Providers(self)
             self._injector = Injector(self._providers, self.evaluator)
             self._configure_rows()
+        for step in self.steps.values():
+            if step.faults and any(fault.cause for fault in step.faults):
+                step.scrub()
         self._wiring = Wiring(self.steps, self._providers)
         self.providers: dict[str, Step] = self._providers.enabled
         """The enabled row that each service belongs to, whether it can run or not."""
@@ -144,10 +147,12 @@ class Plan:
     def spellings(self, row: Row) -> Spellings:
         """The keys of a row's config. A disabled row's code is imported for this."""
         if row not in self._spellings:
-            step = Step(row, 0, self, {})
+            step = self.steps.get(row.id)
             with self._finder:
-                if not row.is_group:
-                    self._preparer.load(step)
+                if not (step and step.row is row and step.definition is not None):
+                    step = Step(row, 0, self, {})
+                    if not row.is_group:
+                        self._preparer.load(step)
                 self._spellings[row] = self._preparer.spellings(step)
         return self._spellings[row]
 

@@ -28,8 +28,10 @@ def service_name(name: str) -> str:
 
 def service_names(names: Iterable[str] | str) -> tuple[str, ...]:
     """Each name once. One name needs no list."""
-    listed = [names] if isinstance(names, str) else names
-    return tuple(dict.fromkeys(map(service_name, listed)))
+    if isinstance(names, str):
+        return (service_name(names),)
+    listed = tuple(map(service_name, names))
+    return listed if len(listed) < 2 else tuple(dict.fromkeys(listed))
 
 
 def isolated_name(service: str, group: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from types import BuiltinMethodType, MethodType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -39,53 +38,53 @@ class Want(NamedTuple):
     """Whether it is a `!service`."""
 
 
-@dataclass(slots=True, eq=False)
 class Step:
     """Services go by their names in the whole composition here, after renaming and `isolate`."""
 
-    row: Row
-    """With each key in one spelling, where the layers have used several."""
-    position: int
-    plan: Plan = field(repr=False)
-    isolated: dict[str, str]
-    """The names that the groups around it keep for themselves, each with what it means there."""
-    state: State = "ready"
-    reason: str = ""
-    """Why the row does not run."""
-    plugin: Plugin | None = None
-    factory: Factory | None = None
-    call: Call | None = None
-    """How to build a factory's service."""
-    config: Any = None
-    """What `apply` receives: a `Config`, or plain data if the plugin has none. A factory has `call` instead."""
-    data: Any = None
-    """The evaluated config before validation. A running row restarts when it changes."""
-    imported: tuple[object, ...] = ()
-    """The objects that its config names with `!import` or `_target_`."""
-    inject: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    provides: tuple[str, ...] = ()
-    watches: tuple[str, ...] = ()
-    """Those of `optional` that are passed to `apply`, so that the row restarts when one comes or goes."""
-    wants: tuple[Want, ...] = ()
-    """Once the plan is whole, each has its `service`."""
-    parameters: dict[str, str] = field(default_factory=dict)
-    """The service for each typed parameter of a plugin's `apply`."""
-    renamed: dict[str, str] = field(default_factory=dict)
-    """The plugin's own names for the services that it uses, where they differ."""
-    offered: dict[str, str] = field(default_factory=dict)
-    """The row's own name for each service in `provides`, with that service."""
-    needs: dict[str, Step] = field(default_factory=dict)
-    """The row that serves each injected service."""
-    after: tuple[Step, ...] = ()
-    """The rows that start before it: those that it needs, and those that it watches."""
-    is_stood_in_for: bool = False
-    """Whether the program gives its service, so that it need not start even if it is `required`."""
-    faults: list[Diagnostic] = field(default_factory=list)
+    def __init__(self, row: Row, position: int, plan: Plan, isolated: dict[str, str]) -> None:
+        self.id = row.id
+        self.row = row
+        """With each key in one spelling, where the layers have used several."""
+        self.position = position
+        self.plan = plan
+        self.isolated = isolated
+        """The names that the groups around it keep for themselves, each with what it means there."""
+        self.state: State = "ready"
+        self.reason = ""
+        """Why the row does not run."""
+        self.plugin: Plugin | None = None
+        self.factory: Factory | None = None
+        self.call: Call | None = None
+        """How to build a factory's service."""
+        self.config: Any = None
+        """What `apply` receives: a `Config`, or plain data if the plugin has none. A factory has `call` instead."""
+        self.data: Any = None
+        """The evaluated config before validation. A running row restarts when it changes."""
+        self.imported: tuple[object, ...] = ()
+        """The objects that its config names with `!import` or `_target_`."""
+        self.inject: tuple[str, ...] = ()
+        self.optional: tuple[str, ...] = ()
+        self.provides: tuple[str, ...] = ()
+        self.watches: tuple[str, ...] = ()
+        """Those of `optional` that are passed to `apply`, so that the row restarts when one comes or goes."""
+        self.wants: tuple[Want, ...] = ()
+        """Once the plan is whole, each has its `service`."""
+        self.parameters: dict[str, str] = {}
+        """The service for each typed parameter of a plugin's `apply`."""
+        self.renamed: dict[str, str] = {}
+        """The plugin's own names for the services that it uses, where they differ."""
+        self.offered: dict[str, str] = {}
+        """The row's own name for each service in `provides`, with that service."""
+        self.needs: dict[str, Step] = {}
+        """The row that serves each injected service."""
+        self.after: tuple[Step, ...] = ()
+        """The rows that start before it: those that it needs, and those that it watches."""
+        self.is_stood_in_for = False
+        """Whether the program gives its service, so that it need not start even if it is `required`."""
+        self.faults: list[Diagnostic] = []
 
-    @property
-    def id(self) -> str:
-        return self.row.id
+    def __repr__(self) -> str:
+        return f"<Step {self.id}: {self.state}>"
 
     @property
     def definition(self) -> object:
@@ -100,7 +99,10 @@ class Step:
 
     @property
     def required(self) -> bool:
-        return any(row.get("required") for row in self.row.lineage())
+        row: Row | None = self.row
+        while row and not row.get("required"):
+            row = row.parent
+        return row is not None
 
     @property
     def start_timeout(self) -> float | None:
@@ -140,6 +142,17 @@ class Step:
             self.faults.append(fault._replace(row=self.id))
             if self.state == "ready" and fault.severity == "error":
                 self.stop("failed", fault.message)
+
+    def scrub(self) -> None:
+        """Hide the secrets that have become known since its code failed."""
+        secrets = self.plan.composition.secrets
+        self.faults = [
+            fault._replace(message=secrets.scrub(fault.message), traceback=secrets.scrub(fault.traceback))
+            if fault.cause
+            else fault
+            for fault in self.faults
+        ]
+        self.reason = secrets.scrub(self.reason)
 
     def _nearest(self, field: str) -> Any:
         row: Row | None = self.row

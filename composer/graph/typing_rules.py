@@ -50,7 +50,7 @@ def class_of(member: Any) -> type | None:
 
 def is_service_type(annotation: Any) -> bool:
     """Whether the type says enough to pick a service by. That of a setting, such as `str` or `Path`, does not."""
-    return any(map(_names_a_service, members(annotation)))
+    return annotation is not Any and any(map(_names_a_service, members(annotation)))
 
 
 def may_be_setting(annotation: Any) -> bool:

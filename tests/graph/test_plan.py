@@ -194,3 +194,14 @@ def test_a_plugin_of_the_wrong_shape_is_found_without_running_it(plan, code, fix
 def test_a_removed_provider_is_the_root_cause(write):
     [found] = Plan(compose("base", patches=write("p.yml", "- {id: fs, remove: true}"))).diagnostics
     assert render(found).startswith('p.yml:1:3: error: the provider of "fs", row "fs", is removed')
+
+
+def test_an_import_error_hides_a_secret_that_only_an_expression_of_another_row_gives(planned, monkeypatch):
+    monkeypatch.setenv("WORD", "hunter2xyz")
+    plan = planned(
+        "- {id: broken, name: ./broken.py}\n- {id: db, name: values, config: {password: '${oc.env:WORD}'}}",
+        broken="import os\nraise RuntimeError('no ' + os.environ['WORD'])",
+    )
+    [found] = plan.findings
+    assert found.message == plan.steps["broken"].reason == 'row "broken" cannot load: RuntimeError: no ???'
+    assert "RuntimeError: no ???" in found.traceback and "hunter2xyz" not in found.traceback

@@ -126,18 +126,17 @@ class Finder:
     def _factory(self, name: str) -> Factory:
         return Factory(self.find(name), name)
 
-    def _follow(self, found: Any, owner: str, keys: list[str]) -> Any:
-        for key in keys:
+    def _follow(self, found: Any, module: str, keys: list[str]) -> Any:
+        for count, key in enumerate(keys):
             try:
                 found = getattr(found, key)
             except AttributeError:
                 inner = hasattr(found, "__path__") and self._once(Finder._module, f"{found.__name__}.{key}")
                 if not inner:
                     public = [known for known in dir(found) if not known.startswith("_")]
-                    message = f'{short_path(Path(owner))} has no "{key}"'
+                    message = f'{".".join([short_path(Path(module)), *keys[:count]])} has no "{key}"'
                     raise ComposerError(message, fix=suggest(key, public), code="no-such-object") from None
                 found = inner
-            owner = f"{owner}.{key}"
         return found
 
     def _module(self, module: str) -> object | None:

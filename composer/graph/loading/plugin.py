@@ -9,7 +9,7 @@ from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from composer.diagnostics import ComposerError
-from composer.graph.loading.signatures import Parameter, Signature, read_signature
+from composer.graph.loading.signatures import Parameter, read_signature
 from composer.graph.services import service_name, service_names
 from composer.graph.typing_rules import is_service_type
 
@@ -49,14 +49,8 @@ def describe_plugin(found: Any, name: str) -> Plugin:
     if model is not None and not _is_model(model):
         fix = "write `class Config(BaseModel)`, or put `@dataclass` above it"
         raise _misshapen("Config", name, "is neither a pydantic model nor a dataclass", fix)
-    declared = []
-    for key in ("inject", "optional", "provides"):
-        try:
-            declared.append(service_names(getattr(found, key, ())))
-        except (TypeError, AttributeError):
-            raise _misshapen(key, name, "must list names", f'write `{key} = ["db"]`') from None
-    inject, optional, provides = declared
-    types = getattr(found, "provides", None)
+    inject, optional = _services(found, "inject", name), _services(found, "optional", name)
+    provides, types = _services(found, "provides", name), getattr(found, "provides", None)
     types = {service_name(own): kind for own, kind in types.items()} if isinstance(types, dict) else {}
     takes_config, parameters = _read_apply(apply, model, name)
     check = getattr(found, "check_plan", None)
@@ -83,6 +77,14 @@ def peek_provides(name: str, composition: Composition) -> tuple[str, ...]:
     return ()
 
 
+def _services(plugin: object, key: str, name: str) -> tuple[str, ...]:
+    try:
+        names = getattr(plugin, key, ())
+        return () if names == () else service_names(names)
+    except (TypeError, AttributeError):
+        raise _misshapen(key, name, "must list names", f'write `{key} = ["db"]`') from None
+
+
 def _read_apply(apply: Callable[..., Any], model: Any, name: str) -> tuple[bool, tuple[Parameter, ...]]:
     """Whether `apply` takes the config, and its parameters that take services."""
     code = getattr(apply, "__code__", None)
@@ -91,31 +93,32 @@ def _read_apply(apply: Callable[..., Any], model: Any, name: str) -> tuple[bool,
         raise _misshapen("apply", name, "yields", fix)
     signature = read_signature(apply)
     leading = signature.positional[:2]
-    services = tuple(
-        parameter
-        for parameter in signature.parameters[len(leading) :]
-        if parameter.is_required or is_service_type(parameter.annotation)
-    )
-    if not _takes_context(signature) or any(parameter.is_positional_only for parameter in services):
+    services: tuple[Parameter, ...] = ()
+    fits = leading[0].name != "self" if leading else signature.more_positional is not None
+    for parameter in signature.parameters[len(leading) :]:
+        if parameter.is_required or is_service_type(parameter.annotation):
+            services += (parameter,)
+            fits = fits and not parameter.is_positional_only
+    if not fits:
         fix = "write `apply(ctx, config)` or `apply(ctx)`; in a class, as a static or class method"
         raise _misshapen("apply", name, "takes the wrong arguments", fix)
-    if len(leading) == 2 and model is None and _is_meant_as_service(leading[1]):
-        fix = f"write `apply(ctx, *, {leading[1].name}: ...)` to get a service, or name the class `Config`"
-        raise _misshapen("apply", name, f'would get its config as "{leading[1].name}"', fix)
-    if len(leading) == 2 and model is None and _is_model(kind := leading[1].annotation):
+    if len(leading) == 2 and model is None and leading[1].annotation is not Any:
+        _check_takes_plain_data(leading[1], name)
+    return len(leading) == 2 or signature.more_positional is not None, services
+
+
+def _check_takes_plain_data(second: Parameter, name: str) -> None:
+    """That is what the second parameter gets, in a plugin with no `Config`."""
+    if _is_meant_as_service(second):
+        fix = f"write `apply(ctx, *, {second.name}: ...)` to get a service, or name the class `Config`"
+        raise _misshapen("apply", name, f'would get its config as "{second.name}"', fix)
+    if _is_model(kind := second.annotation):
         problem = f"takes a {kind.__name__}, and would get plain data"
         raise _misshapen("apply", name, problem, f"add `Config = {kind.__name__}` to the plugin")
-    return len(leading) == 2 or signature.more_positional is not None, services
 
 
 def _is_model(kind: Any) -> bool:
     return hasattr(kind, "model_fields") or is_dataclass(kind)
-
-
-def _takes_context(signature: Signature) -> bool:
-    if not signature.positional:
-        return signature.more_positional is not None
-    return signature.positional[0].name != "self"
 
 
 def _is_meant_as_service(second: Parameter) -> bool:

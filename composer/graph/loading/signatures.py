@@ -27,7 +27,7 @@ class Parameter(Key):
         self.hint: Any = _EMPTY
         """The annotation that an overload gives it, as written. Other values may work too."""
         self._written = written
-        self._annotation = _UNRESOLVED
+        self._annotation = Any if written is _EMPTY else _UNRESOLVED
 
     @property
     def annotation(self) -> Any:
@@ -82,12 +82,11 @@ def _plain_signature(target: Any) -> Signature | None:
     if code.co_posonlyargcount or code.co_kwonlyargcount or code.co_flags & _VARIADIC:
         return None
     annotations, defaults = own_annotations(function), function.__defaults__ or ()
-    names = code.co_varnames[: code.co_argcount]
-    padded = (*[NO_DEFAULT] * (len(names) - len(defaults)), *defaults)
-    parameters = [
-        Parameter(target, name, annotations.get(name, _EMPTY), default)
-        for name, default in zip(names[skipped:], padded[skipped:], strict=False)
-    ]
+    names, required = code.co_varnames, code.co_argcount - len(defaults)
+    parameters = []
+    for at in range(skipped, code.co_argcount):
+        default = NO_DEFAULT if at < required else defaults[at - required]
+        parameters.append(Parameter(target, names[at], annotations.get(names[at], _EMPTY), default))
     signature = Signature(parameters, annotations.get("return", _EMPTY))
     signature.positional = parameters
     return signature

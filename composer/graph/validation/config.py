@@ -13,6 +13,8 @@ from composer.graph.validation.faults import ConfigFaults
 from composer.graph.validation.respelling import Written
 from composer.graph.validation.values import load_reference
 
+_SCALARS = (str, int, float, bool)
+
 
 class PluginConfig:
     """Reads one plugin's row. `config` is an instance of its `Config`, or None if that is invalid; else plain data."""
@@ -28,10 +30,12 @@ class PluginConfig:
 
     def _copy(self, value: Any, path: KeyPath) -> Any:
         """The data with what `!import` names. A `_target_` is text here, as a plugin builds its own objects."""
-        if isinstance(value, dict):
-            return {key: self._copy(item, (*path, key)) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._copy(item, (*path, at)) for at, item in enumerate(value)]
+        if isinstance(value, dict | list):
+            copy = value.copy()
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if type(item) not in _SCALARS:
+                    copy[key] = self._copy(item, (*path, key))
+            return copy
         # A row that takes no config may still hold values for others to refer to.
         if type(value) not in (ServiceRef, ImportRef) or not self._plugin.takes_config:
             return value

@@ -32,7 +32,7 @@ class ConfigFaults:
 
     @property
     def has_errors(self) -> bool:
-        return any(found.severity == "error" for found in self.found)
+        return bool(self.found) and any(found.severity == "error" for found in self.found)
 
     def convert(self, written: Written, converter: Converter) -> tuple[Any, Any]:
         """What pydantic makes of a value, or None; and the data that it was given. Notes each fault and secret."""
@@ -109,11 +109,12 @@ class ConfigFaults:
         # If a member of a union got into a value, it is no news that others take no such value at all.
         entered = {at[:depth] for at, lacking in grouped for depth in range(len(at) + bool(lacking))}
         for (at, lacking), alike in grouped.items():
-            path, node = respelling.origins[at]
+            written = respelling.origin(at)
+            assert written
             if lacking:
-                self.missing((*path, *lacking), node)
+                self.missing((*written.path, *lacking), written.node)
             elif at not in entered or not all(_is_wrong_type(detail) for detail in alike):
-                self._invalid(Written(path, node), alike)
+                self._invalid(written, alike)
 
     def _invalid(self, written: Written, details: list[ErrorDetails]) -> None:
         texts = (detail["msg"].removeprefix("Value error, ").removeprefix("Input ") for detail in details)
@@ -154,7 +155,7 @@ def _locate(detail: ErrorDetails, respelling: Respelling) -> tuple[KeyPath, KeyP
     for key in detail["loc"]:
         rest = (*rest, key)
         # An `AliasPath` takes several keys to reach a value.
-        start = next((n for n in range(len(rest)) if (*at, *rest[n:]) in respelling.origins), None)
+        start = next((n for n in range(len(rest)) if respelling.origin((*at, *rest[n:]))), None)
         if start is not None:
             at, rest, skipped = (*at, *rest[start:]), (), skipped + start
     if detail["type"] != "missing" or not rest:

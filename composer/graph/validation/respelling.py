@@ -31,30 +31,37 @@ class Respelling:
         self.unknown: list[tuple[Record, Written]] = []
         self.duplicates: list[tuple[Written, Written]] = []
         self.secrets: list[Written] = []
-        self.origins: dict[KeyPath, Written] = {}
-        """By the path within `data`."""
+        self._origins: dict[KeyPath, Written] = {}
+        """By the path within `data`. A scalar that no record holds is found through what holds it."""
         self.records: dict[KeyPath, Record] = {}
         self._chosen = {} if chosen is None else chosen
         self.data = self._respell(Written(path, node), shape, ())
 
+    def origin(self, at: KeyPath) -> Written | None:
+        """Where the value at a path within `data` is written."""
+        if at in self._origins or at[:-1] in self.records:
+            return self._origins.get(at)
+        outer = self._origins.get(at[:-1])
+        item = outer and outer.node.child(at[-1])
+        return Written((*outer.path, at[-1]), item) if outer and item else None
+
     def _respell(self, written: Written, shape: Shape, at: KeyPath) -> Any:
-        path, node = self.origins[at] = written
+        path, node = self._origins[at] = written
         value = node.value
         if type(value) not in (dict, list):
             return value
         shape = self._choose(node, shape)
-        if type(value) is list:
-            return [
-                self._respell(Written((*path, index), item), shape.item_at(index), (*at, index))
-                for index, item in enumerate(value)
-            ]
-        if isinstance(shape, Record):
+        if type(value) is dict and isinstance(shape, Record):
             self.records[at] = shape
             return self._record(written, shape, at)
-        return {
-            key: self._respell(Written((*path, key), item), shape.item(), (*at, key))
-            for key, item in value.items()
-        }
+        data = value.copy()
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            if type(item.value) in (dict, list):
+                inner = shape.item() if type(value) is dict else shape.item_at(key)
+                data[key] = self._respell(Written((*path, key), item), inner, (*at, key))
+            else:
+                data[key] = item.value
+        return data
 
     def _choose(self, node: Node, shape: Shape) -> Shape:
         def attempt(member: Shape) -> tuple[Any, int]:

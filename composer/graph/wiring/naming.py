@@ -57,12 +57,15 @@ def name_uses(step: Step, around: Surroundings) -> None:
             if own not in step.offered or own in (*declared, *parameters)
         }
     # A plugin may use a name that it also provides, and `provides` renames only what it offers.
-    step.renamed |= {
-        own: step.scoped(own) for own in declared if own in step.offered and own not in step.renamed
-    }
-    own_needs = (*plugin.inject, *waits) if plugin else waits
-    needs = [step.renamed.get(own) or step.scoped(own) for own in own_needs]
-    step.inject = tuple(dict.fromkeys([*needs, *around.waits]))
+    for own in step.offered:
+        if own in declared:
+            step.renamed.setdefault(own, step.scoped(own))
+    needs = (*plugin.inject, *waits) if plugin else tuple(waits)
+    if step.renamed or step.isolated:
+        needs = tuple(step.renamed.get(own) or step.scoped(own) for own in needs)
+    step.inject = (
+        tuple(dict.fromkeys((*needs, *around.waits))) if waits or around.waits or step.renamed else needs
+    )
     if plugin and plugin.optional:
         step.optional = tuple(dict.fromkeys(map(step.service, plugin.optional)))
     if plugin and plugin.parameters:
@@ -85,30 +88,11 @@ def name_uses(step: Step, around: Surroundings) -> None:
 def name_offers(step: Step, offers: Sequence[str]) -> list[Diagnostic]:
     """Fill in what the row provides. Returns the faults of its `provides`."""
     step.offered = {own: step.isolated.get(own, own) for own in offers}
-    faults = []
     field = step.row.fields.get("provides")
-    if field and type(field.value) is dict:
-        for written, node in field.value.items():
-            if (own := service_name(written)) in step.offered:
-                step.offered[own] = step.scoped(node.value)
-            else:
-                message = f'row "{step.id}" has no service "{written}" to rename'
-                fix = suggest(written, offers) or "delete it"
-                faults.append(
-                    Diagnostic(message, node.key_place, fix, code="unknown-service-name", subject=own)
-                )
-    elif field and field.value and len(offers) == 1:
-        step.offered[offers[0]] = step.scoped(field.value)
-    elif field and field.value:
-        problem, fix = "no service to rename", "delete `provides`, or declare the service in the plugin"
-        if offers:
-            problem = f"several services: {listed(list(offers))}"
-            fix = f"say which one it renames: `provides: {{{offers[0]}: {field.value}}}`"
-        faults.append(
-            Diagnostic(f'row "{step.id}" has {problem}', field.place, fix, code="unknown-service-name")
-        )
-    step.provides = tuple(dict.fromkeys(step.offered.values()))
-    if field and len(step.provides) < len(step.offered):
+    faults = _rename_offers(step, offers, field) if field and field.value else []
+    step.provides = tuple(step.offered.values())
+    if field and len(set(step.provides)) < len(step.provides):
+        step.provides = tuple(dict.fromkeys(step.provides))
         message = f'row "{step.id}" provides two services under one name'
         faults.append(
             Diagnostic(message, field.place, "give each a name of its own", code="duplicate-service")
@@ -119,6 +103,31 @@ def name_offers(step: Step, offers: Sequence[str]) -> list[Diagnostic]:
             new = f"app{name.capitalize()}"
             fix = f"give the row `provides: {new if len(offers) == 1 else f'{{{own}: {new}}}'}`"
             faults.append(_reserved(name, field or step.row.fields.get("id") or step.row.name_node, fix))
+    return faults
+
+
+def _rename_offers(step: Step, offers: Sequence[str], field: Node) -> list[Diagnostic]:
+    faults = []
+    if type(field.value) is dict:
+        for written, node in field.value.items():
+            if (own := service_name(written)) in step.offered:
+                step.offered[own] = step.scoped(node.value)
+            else:
+                message = f'row "{step.id}" has no service "{written}" to rename'
+                fix = suggest(written, offers) or "delete it"
+                faults.append(
+                    Diagnostic(message, node.key_place, fix, code="unknown-service-name", subject=own)
+                )
+    elif len(offers) == 1:
+        step.offered[offers[0]] = step.scoped(field.value)
+    else:
+        problem, fix = "no service to rename", "delete `provides`, or declare the service in the plugin"
+        if offers:
+            problem = f"several services: {listed(list(offers))}"
+            fix = f"say which one it renames: `provides: {{{offers[0]}: {field.value}}}`"
+        faults.append(
+            Diagnostic(f'row "{step.id}" has {problem}', field.place, fix, code="unknown-service-name")
+        )
     return faults
 
 

@@ -92,29 +92,35 @@ class Providers:
         return faults
 
     def _admit(self, step: Step) -> None:
-        if stand_in := next((name for name in step.provides if name in self.given), None):
-            step.stop("shadowed", f'the program gives "{stand_in}" itself')
-            step.is_stood_in_for, step.faults = True, []
-        elif taken := next((name for name in step.provides if name in self.enabled), None):
-            winner = self.enabled[taken]
-            step.stop("shadowed", f'the later row "{winner.id}" provides "{taken}" too')
-            message = f'rows "{step.id}" and "{winner.id}" both provide "{taken}"; only "{winner.id}" runs'
-            name = split_isolated(taken)[0]
-            new = service_name(f"other_{name}" if service_name(winner.id) == name else winner.id)
-            own = next(own for own, service in winner.offered.items() if service == taken)
-            renaming = new if len(winner.offered) == 1 else f"{{{own}: {new}}}"
-            fix = (
-                f"{self._composition.selection.advice('disable', step.id)}; or, to keep both, give "
-                f'"{winner.id}" `provides: {renaming}`, and its consumers `inject: {{{name}: {new}}}`'
-            )
-            first = (f'"{step.id}" is inserted', step.row.place)
-            self.diagnostics.append(
-                warning(
-                    message, winner.row.place, fix, first, row=step.id, code="two-providers", subject=taken
-                )
-            )
-        else:
-            self.enabled.update((name, step) for name in step.provides if name not in BUILT_IN)
+        for service in step.provides:
+            if service in self.given:
+                step.stop("shadowed", f'the program gives "{service}" itself')
+                step.is_stood_in_for, step.faults = True, []
+                return
+        for service in step.provides:
+            if service in self.enabled:
+                self._shadow(step, service)
+                return
+        for service in step.provides:
+            if service not in BUILT_IN:
+                self.enabled[service] = step
+
+    def _shadow(self, step: Step, taken: str) -> None:
+        winner = self.enabled[taken]
+        step.stop("shadowed", f'the later row "{winner.id}" provides "{taken}" too')
+        message = f'rows "{step.id}" and "{winner.id}" both provide "{taken}"; only "{winner.id}" runs'
+        name = split_isolated(taken)[0]
+        new = service_name(f"other_{name}" if service_name(winner.id) == name else winner.id)
+        own = next(own for own, service in winner.offered.items() if service == taken)
+        renaming = new if len(winner.offered) == 1 else f"{{{own}: {new}}}"
+        fix = (
+            f"{self._composition.selection.advice('disable', step.id)}; or, to keep both, give "
+            f'"{winner.id}" `provides: {renaming}`, and its consumers `inject: {{{name}: {new}}}`'
+        )
+        first = (f'"{step.id}" is inserted', step.row.place)
+        self.diagnostics.append(
+            warning(message, winner.row.place, fix, first, row=step.id, code="two-providers", subject=taken)
+        )
 
     def _own_names(self, row: Row) -> tuple[str, ...]:
         if row.is_factory:

@@ -7,6 +7,7 @@ own, and a task for each row would cost more than all the rest of its start.
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Coroutine, Generator, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ K = TypeVar("K", bound=Hashable)
 Job = Generator[asyncio.Future[Any], None, T]
 
 _BATCH = 50
+"""How many jobs may come to wait before the event loop has a turn, so that they do not pile up in their thousands."""
 
 
 def begin(job: Job[None]) -> Coroutine[Any, Any, None] | None:
@@ -37,24 +39,37 @@ async def each_in_turn(after: Mapping[K, Iterable[K]], job_for: Callable[[K], Jo
     """Do the job of each key, once those of all that the key comes `after` are done. Jobs that wait overlap."""
     turns = Turns(after)
     waiting: dict[K, tuple[Job[None], asyncio.Future[Any]]] = {}
-    woken: asyncio.Queue[K] = asyncio.Queue()
+    just_paused: list[K] = []
+    woken: deque[K] = deque()
+    has_woken = asyncio.Event()
 
     def wake(key: K, _: object) -> None:
-        woken.put_nowait(key)
+        woken.append(key)
+        has_woken.set()
 
     try:
         while turns.ready or waiting:
-            if turns.ready and woken.empty():
-                job = job_for(key := turns.ready.popleft())
+            if len(just_paused) < _BATCH and (woken or turns.ready):
+                if woken:
+                    job, _ = waiting.pop(key := woken.popleft())
+                else:
+                    job = job_for(key := turns.ready.popleft())
+                if (future := next(job, None)) is None:
+                    turns.done(key)
+                else:
+                    waiting[key] = job, future
+                    just_paused.append(key)
+            elif just_paused:
+                await asyncio.sleep(0)  # Most work ends in its first step, and then needs no callback.
+                for key in just_paused:
+                    if (future := waiting[key][1]).done():
+                        woken.append(key)
+                    else:
+                        future.add_done_callback(partial(wake, key))
+                just_paused.clear()
             else:
-                job, _ = waiting.pop(key := await woken.get())
-            if (future := next(job, None)) is None:
-                turns.done(key)
-                continue
-            waiting[key] = job, future
-            future.add_done_callback(partial(wake, key))
-            if len(waiting) % _BATCH == 0:  # Most end at once, and need not pile up in their thousands.
-                await asyncio.sleep(0)
+                has_woken.clear()
+                await has_woken.wait()
     except (KeyboardInterrupt, asyncio.CancelledError):
         for job, future in waiting.values():
             start_task(_finish(job, future))

@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextvars import Context as Variables
 from contextvars import ContextVar
-from dataclasses import dataclass
 from inspect import isawaitable
 from math import inf
 from time import monotonic
@@ -30,17 +29,18 @@ def leave_time_limit() -> None:
     _limited_task.set(None)
 
 
-@dataclass(slots=True)
 class _Watch:
     """Work is late once its deadline has passed, and it has also had that much time to itself."""
 
-    owner: object
-    seconds: float
-    deadline: float
-    result: asyncio.Future[BaseException | None]
-    waited: float = 0
-    blocked: float = 0
-    is_cancelled: bool = False
+    __slots__ = ("blocked", "deadline", "is_cancelled", "owner", "result", "seconds", "waited")
+
+    def __init__(self, owner: object, seconds: float, result: asyncio.Future[BaseException | None]) -> None:
+        self.owner = owner
+        self.seconds = seconds
+        self.deadline = monotonic() + seconds
+        self.result = result
+        self.waited = self.blocked = 0.0
+        self.is_cancelled = False
 
 
 class TimeLimits:
@@ -80,9 +80,9 @@ class TimeLimits:
         if isinstance(task := work, asyncio.Task):
             task.add_done_callback(self._task_ended)
         else:  # Not through the loop's task factory, which might run it before it is watched.
-            task = asyncio.Task(self._await(work), context=variables)
+            task = asyncio.Task(self._await(work), loop=loop, context=variables)
         if task not in self._watches:
-            self._watches[task] = _Watch(owner, seconds, monotonic() + seconds, loop.create_future())
+            self._watches[task] = _Watch(owner, seconds, loop.create_future())
         if self.aborted:
             loop.call_soon(self._give_notice, task)
         self._timer = self._timer or loop.call_later(_TICK_SECONDS, self._tick)

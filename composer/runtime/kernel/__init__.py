@@ -189,10 +189,14 @@ class Kernel:
 
     def _start_row(self, step: Step) -> Job[None]:
         running = self.running
-        if self.starts.aborted or any(provider.id not in running for provider in step.needs.values()):
+        providers = [running[by.id] for by in step.after if by.id in running]
+        lacks_one = len(providers) < len(step.after) and any(
+            by.id not in running for by in step.needs.values()
+        )
+        if lacks_one or self.starts.aborted:
             self._queue.done(step)
             return
-        self._attempts[step.id] = _Attempt(step, [running[by.id] for by in step.after if by.id in running])
+        self._attempts[step.id] = _Attempt(step, providers)
         ctx = Context(self, step, None, step.inject)
         self.offers[ctx] = {}
         error = yield from self.apply(ctx, partial(_call_apply, ctx, step))
@@ -232,6 +236,8 @@ def _call_apply(ctx: Context, step: Step) -> Any:
         return factories.apply(ctx, step)
     assert step.plugin
     arguments = (ctx, step.config) if step.plugin.takes_config else (ctx,)
+    if not step.parameters:
+        return step.plugin.apply(*arguments)
     services = ctx._kernel.services
     given = {name: ctx._service(service) for name, service in step.parameters.items() if service in services}
     return step.plugin.apply(*arguments, **given)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +16,14 @@ if TYPE_CHECKING:
     from composer.runtime.kernel import Kernel
 
 
-@dataclass(eq=False)
 class Injection:
-    owner: Context
-    services: tuple[str, ...]
-    apply: Callable[[Context], Any]
-    ctx: Context | None = None
-    """Set while the services exist, even if `apply` failed."""
-    withdraw_fault: Undo | None = None
+    def __init__(self, owner: Context, services: tuple[str, ...], apply: Callable[[Context], Any]) -> None:
+        self.owner = owner
+        self.services = services
+        self.apply = apply
+        self.ctx: Context | None = None
+        """Set while the services exist, even if `apply` failed."""
+        self.withdraw_fault: Undo | None = None
 
 
 class Injections:
