@@ -73,6 +73,8 @@ class Composition:
         """The files that were read, in order."""
         self.inputs: list[Path] = []
         """Every file that would change the result, whether it exists or not."""
+        self.file_texts: dict[Path, str] = {}
+        """What `${file:...}` has read. Each is read once, since a file may be a pipe."""
         self._drafts = dict(drafts or {})
         self._audit = audit
         self._parser = parser

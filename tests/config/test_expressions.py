@@ -202,6 +202,13 @@ def test_a_file_gives_its_text_and_is_secret(patched, write, content):
     assert "s3cret" in evaluator.composition.secrets.texts()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/stdin")
+def test_a_pipe_gives_its_text_to_all_who_name_it(spawn, write):
+    rows = write("rows.yml", "- {name: values, config: {a: '${file:/dev/stdin}', b: '${file:/dev/stdin}'}}")
+    out, _ = spawn(rows, "--dump-config", "--resolve", "--show-secrets").communicate("piped")
+    assert "a: piped" in out and "b: piped" in out
+
+
 def test_a_missing_file_is_named(evaluate):
     with pytest.raises(ComposerError, match=r"patch1.yml:6:10: error: the file no/such does not exist"):
         evaluate("${file:no/such}")

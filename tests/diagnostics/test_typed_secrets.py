@@ -270,7 +270,7 @@ def test_a_secret_is_followed_however_it_refers_to_a_value(dump, secret):
 
 
 def test_a_plain_reference_leaves_its_value_readable(dump):
-    assert "column: seen" in dump("{key: !plain '${.column}', column: seen}")
+    assert "column: seen" in dump("{key: !plain 'https://ada:${.column}@host', column: seen}")
 
 
 @pytest.mark.parametrize("code", ["process.env.DB_PASS", "process.env['DB_' + 'PASS']"])

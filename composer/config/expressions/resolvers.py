@@ -60,6 +60,8 @@ class OwnResolvers:
     def _file(self, name: object) -> str:
         beside = self._place.source.path
         path = absolute(str(name), beside and beside.parent)
+        if path in self._composition.file_texts:
+            return self._composition.file_texts[path]
         if path not in self._composition.inputs:
             self._composition.inputs.append(path)
         if not os.path.exists(path):
@@ -70,4 +72,5 @@ class OwnResolvers:
             raise ComposerError(message, self._place, fix, code="missing-file", subject=shown)
         text = re.sub(r"\r?\n\Z", "", read_source(path, named_at=self._place).text)
         self._composition.secrets.add(text)
+        self._composition.file_texts[path] = text
         return text
