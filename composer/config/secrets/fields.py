@@ -50,7 +50,7 @@ class SecretFields:
         """A quick look at whether the row, as it is written, could have such a key."""
         if self._composition.is_dsh:  # It has no such tags, and its plugins are JavaScript.
             return row.id in self._marked
-        if row.id in self._marked or _has_tags(row):
+        if row.id in self._marked or self._has_tag(row):
             return True
         config = row.fields.get("config")
         keys = config.value if config and type(config.value) is dict else ()
@@ -90,10 +90,16 @@ class SecretFields:
             keys |= secret_keys(set(types), set(map(fold, words)))
         return keys
 
+    def _has_tag(self, row: Row) -> bool:
+        """Whether any layer has given the row a `!secret` value. Most files have no such tag at all."""
+        revisions = [revision for revision in row.history if revision.patch.source.settled]
+        nodes = (node for revision in revisions for node in revision.changes.values())
+        return bool(revisions) and any(leaf.settled for node in nodes for _, leaf in node.walk())
+
     def _tagged_paths(self, row: Row) -> set[Folded]:
         """Where any layer has a value that is `!secret` throughout. A list counts as one value."""
         if row not in self._tagged:
-            settings = histories(row, ("config",)) if _has_tags(row) else {}
+            settings = histories(row, ("config",)) if self._has_tag(row) else {}
             self._tagged[row] = {
                 spelt
                 for path, layers in settings.items()
@@ -136,11 +142,6 @@ class SecretFields:
         if (name, is_factory) not in self._types_by_name:
             self._types_by_name[name, is_factory] = self.declarations.config_of(name, is_factory)
         return self._types_by_name[name, is_factory]
-
-
-def _has_tags(row: Row) -> bool:
-    """Whether a file that has a say in the row uses `!secret` or `!plain` anywhere."""
-    return any(revision.patch.source.settled for revision in row.history)
 
 
 def _is_all_secret(node: Node) -> bool:

@@ -34,6 +34,8 @@ class RowSecrets(Secrets):
         """How many of `_noted` are among the known texts."""
         self._has_read_rows = False
         self._look = QuickLook()
+        self._is_clear: dict[Row, bool] = {}
+        """Whether a plain dump shows all of a row. Then only a value that it does not have can be secret."""
 
     @property
     def declarations(self) -> Declarations:
@@ -52,6 +54,7 @@ class RowSecrets(Secrets):
     def mark(self, row: Row, path: KeyPath, value: Any) -> None:
         """Take a value that validation has found to be of a secret type."""
         self._own_fields.mark(row, path[:-1] if isinstance(path[-1], int) else path)
+        self._is_clear.clear()
         self.note(row, path, value)
 
     def is_secret(self, row: Row, path: KeyPath) -> bool:
@@ -61,13 +64,18 @@ class RowSecrets(Secrets):
     def shown(self, row: Row, path: KeyPath, value: Any) -> Any:
         """A node of any layer, or plain data, as plain data that is safe to show."""
         node = value if isinstance(value, Node) else None
+        if row not in self._is_clear:
+            self._is_clear[row] = not self.suspects(row)
+        is_clear = self._is_clear[row]
 
         def hidden(value: Any, at: KeyPath, secret: bool) -> Any:
+            written = row.node.closest(at).value
+            if is_clear and value == written:
+                return value
             leaf = node.at(at[len(path) :]) if node else None
             if leaf and leaf.settled is False:
                 return value
             parts = parts_to_hide(value, at, _verdict(self._fields, row, at, leaf, secret))
-            written = row.node.closest(at).value
             if value != written and value is not None and not isinstance(value, bool):
                 # What a plain dump shows at this very place is not given away by the result.
                 spelt = hide_in_text(written) if isinstance(written, str) else ""
