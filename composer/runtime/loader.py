@@ -250,6 +250,8 @@ class Loader:
         return None if self.refused else plan
 
     async def _reconcile(self, plan: Plan, retry: bool) -> None:
+        if plan is not self.plan:  # The rows that stop may still log the secrets that they were given.
+            plan.composition.secrets.inherit(self.composition.secrets)
         # The rows that stop may still import from the old folders, and those that start from the new.
         with self._importable.pop_all():
             self._importable.enter_context(plan.importable())

@@ -74,6 +74,7 @@ import logging
 
 def apply(ctx, config):
     word = config["password"]
+    ctx.effect(lambda: ctx.logger.info("out with %s", word))
     ctx.logger.info("in as %s with %s", "ada", word)
     ctx.logger.info(f"config is {config}")
     ctx.logger.info("password=%s", "unknown-hush")
@@ -103,6 +104,7 @@ async def test_the_rows_handlers_get_no_secrets_and_other_handlers_get_the_recor
         "library|GET https://host/?token=???",
         *("composer.leaky|refused", "KeyError: '???'"),
         *("composer.leaky|harmless", "KeyError: 'why'"),
+        "composer.leaky|out with ???",
     ]
     assert theirs.buffer[0].args == ("ada", "hush-hush") and theirs.buffer[-2].exc_info
 
@@ -116,11 +118,12 @@ async def test_a_handler_that_reads_the_record_itself_finds_its_parts_without_se
     assert records[0].args == ("ada", "???") and records[3].msg["event"] == "login" and records[-1].exc_info
 
 
-async def test_a_secret_that_a_reload_brings_is_hidden_too(leaky, work):
+async def test_a_reload_hides_both_the_old_secret_and_the_new(leaky, work):
     async with boot(leaky) as ctx:
         leaky.write_text(leaky.read_text().replace("hush-hush", "newer-word"))
         assert (await ctx.loader.reload()).restarted == ["leaky"]
-    assert "newer-word" not in (work / "app.log").read_text()
+    log = (work / "app.log").read_text()
+    assert log.count("out with ???") == 2 and "newer-word" not in log and "hush" not in log
 
 
 async def test_a_message_that_does_not_fit_its_arguments_fails_nothing_and_shows_none(leaky, capsys):

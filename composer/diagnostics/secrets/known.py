@@ -37,8 +37,12 @@ class Secrets:
         for text in texts:
             if not reveals_nothing(text):
                 for spelling in _spellings(text):
-                    self._texts.add(spelling)
-                    self._lengths.setdefault(spelling[:_SHORTEST], set()).add(len(spelling))
+                    self._keep(spelling)
+
+    def inherit(self, earlier: Secrets) -> None:
+        """Remember all that another knows."""
+        for text in earlier.texts():
+            self._keep(text)
 
     def add_derived(self, texts: Sequence[str], result: Any) -> None:
         """Take what a function made of some texts. If it changed a secret in them, all of the result is secret."""
@@ -76,6 +80,10 @@ class Secrets:
             return without_parts(value, [*parts_to_hide(value, path, secret), *known])
 
         return map_scalars(data, tuple(path), is_secret_path(path), hidden)
+
+    def _keep(self, text: str) -> None:
+        self._texts.add(text)
+        self._lengths.setdefault(text[:_SHORTEST], set()).add(len(text))
 
     def _update(self) -> None:
         self._catch_up()
