@@ -313,3 +313,11 @@ def test_a_model_that_is_made_at_run_time_is_hidden_once_it_is_imported(cli, wri
     write("rows.yml", "- {id: a, name: ./made.py, config: {login: hush, tries: x}}")
     assert "{login: ???, tries: x}" in cli("check", "--profile", "rows.yml").err
     assert "hush" not in cli("--dump-config", "--resolve", "--profile", "rows.yml").out
+
+
+def test_a_value_that_was_shown_is_hidden_once_validation_has_found_it_secret(patched):
+    composition = patched("- {id: a, config: {login: hush}}")
+    row, path, secrets = composition.row("a"), ("config", "login"), composition.secrets
+    assert secrets.shown(row, path, "hush") == "hush"
+    secrets.mark(row, path, "hush")
+    assert secrets.shown(row, path, "hush") == "???"

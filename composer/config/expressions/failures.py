@@ -18,7 +18,15 @@ from composer.diagnostics import ComposerError, Speller, counted, did_you_mean, 
 from composer.documents import Js, join_path
 
 _ESCAPE = r"write \${ for a literal ${"
-_DOCUMENTED = ("oc.select", "oc.decode", "oc.create", "oc.dict.keys", "oc.dict.values", "oc.deprecated")
+_DOCUMENTED = (
+    "oc.select",
+    "oc.decode",
+    "oc.create",
+    "oc.coerce",
+    "oc.dict.keys",
+    "oc.dict.values",
+    "oc.deprecated",
+)
 
 
 class Failures:
