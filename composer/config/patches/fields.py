@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from composer.config.patches.merge import RESET
 from composer.diagnostics import ComposerError, Diagnostic, absolute, did_you_mean, suggest, warning
+from composer.diagnostics.secrets.values import Reference
 from composer.documents import Js, Node
 
 _NONE = type(None)
@@ -140,9 +141,12 @@ def split_plugin_name(name: str) -> tuple[str, str]:
 def plugin_name(node: Node) -> str:
     """A row's `name` or `factory`, with a path made absolute from the file that names it."""
     name: str = node.value
-    file, _ = split_plugin_name(name)
-    if not file.endswith(".py") and not name.startswith((".", "/", "~")):
+    is_path = name.startswith((".", "/", "~")) or (
+        ".py" in name and split_plugin_name(name)[0].endswith(".py")
+    )
+    if not is_path:
         return name
+    file, _ = split_plugin_name(name)
     return str(absolute(file, node.source.path and node.source.path.parent)) + name.removeprefix(file)
 
 
@@ -164,16 +168,20 @@ def _meant(key: str, known: Collection[str]) -> str | None:
 def _checked(key: str, node: Node) -> Node:
     _, types, wanted = FIELDS[key]
     value = node.value
-    is_literal_config = key == "config" and type(value) is str and not value.startswith(("${", "???"))
     # A name may have been written with `!service` or `!import`, which means the same here.
-    is_name = isinstance(value, str) and type(value) is not Js and str in types and key != "config"
-    if not (type(value) in types or is_name) or is_literal_config:
+    fits = type(value) in types or (isinstance(value, Reference) and str in types and key != "config")
+    if key == "config" and type(value) is str:
+        fits = value.startswith(("${", "???"))
+    if not fits:
         example = "`config: {key: value}`, with a space after each colon" if key == "config" else wanted
         raise _invalid(key, f"takes {wanted}, and this is {node.kind}", node, f"write {example}")
+    if key == "config":
+        return node
     if key in ("id", "name", "factory"):
-        if not str(value).strip() or not str(value).isprintable():
+        text = str(value)
+        if not text.strip() or not text.isprintable():
             raise _invalid(key, "must be one line of visible text", node, "type it again")
-        return node if type(value) is str else node.holding(str(value))
+        return node if type(value) is str else node.holding(text)
     if key in ("inject", "provides", "isolate") and value is not None:
         return _service_names(key, node)
     if key == "startTimeoutMs" and not 0 < value < float("inf"):

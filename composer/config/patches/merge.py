@@ -2,14 +2,16 @@
 
 Every layer goes in with its real keys, and what comes out is the result. The values ride as numbered leaves,
 since OmegaConf would otherwise skip a later `???`, evaluate `${a}` midway and refuse a list over a mapping. Only
-mappings that meet another are converted; any other is one leaf.
+mappings that meet another are converted; any other is one leaf. So are neighbouring keys that no other layer has,
+which ride under the first of them: a small patch to a wide mapping then costs OmegaConf only a few keys.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain, groupby
 from typing import Any
 
 from composer.diagnostics import ComposerError, Diagnostic
@@ -17,6 +19,8 @@ from composer.documents import KeyPath, Node
 
 NumberedKeys = tuple[tuple[str, "NumberedKeys | int"], ...]
 """A mapping's keys, each with a mapping or the number of a leaf."""
+Run = list[tuple[str, Node]]
+"""Neighbouring keys that only one layer has, with their values."""
 OVERRIDE, RESET, APPEND = "!override", "!reset", "!append"
 _BATCH = 128
 """OmegaConf walks a whole mapping for each layer that reaches into it, so thousands of layers go in batches."""
@@ -92,7 +96,7 @@ def merge_trees(trees: tuple[NumberedKeys, ...]) -> Any:
 class _Merger:
     def __init__(self) -> None:
         self.faults: list[Diagnostic] = []
-        self._leaves: list[Node] = []
+        self._leaves: list[Node | Run] = []
         self._origins: dict[KeyPath, Node] = {}
         """For each converted mapping, the node whose place and tag the merged one takes."""
 
@@ -127,14 +131,15 @@ class _Merger:
             return [*values[:-1], origin]
         self._origins[path] = origin
         trees = [dict(node.value) for node in mappings]
+        shared = {key for key, count in Counter(chain.from_iterable(trees)).items() if count > 1}
         holders = defaultdict(list)
         for tree in trees:
-            for key in tree:
+            for key in shared.intersection(tree):
                 holders[key].append(tree)
-        for key, sharing in holders.items():
-            if len(sharing) > 1:
-                self._convert_key(sharing, (*path, key))
-        return [*({} for _ in replaced), *trees]  # What is replaced only holds the key's position.
+        for key in sorted(holders):  # A set's order would shuffle the faults.
+            self._convert_key(holders[key], (*path, key))
+        # What is replaced only holds the key's position.
+        return [*({} for _ in replaced), *(_with_runs(tree, shared) for tree in trees)]
 
     def _convert_key(self, trees: list[dict[Any, Any]], path: KeyPath) -> None:
         """Convert in place what these layers give one key. A key that is set again after `!reset` goes last."""
@@ -164,13 +169,29 @@ class _Merger:
         joined.tag = APPEND if first.tag == APPEND else None
         return joined
 
-    def _to_node(self, merged: Any, path: KeyPath) -> Node:
-        if type(merged) is int:
-            return self._leaves[merged]
+    def _to_node(self, merged: dict[str, Any], path: KeyPath) -> Node:
+        items: dict[str, Node] = {}
+        for key, item in merged.items():
+            if type(item) is not int:
+                items[key] = self._to_node(item, (*path, key))
+            elif isinstance(leaf := self._leaves[item], Node):
+                items[key] = leaf
+            else:
+                items.update(leaf)
         origin = self._origins[path]
-        node = origin.holding({key: self._to_node(item, (*path, key)) for key, item in merged.items()})
-        node.tag = origin.tag
-        return node
+        return Node(items, origin.source, origin.mark, origin.key_mark, origin.tag)
+
+
+def _with_runs(tree: dict[str, Any], shared: set[str]) -> dict[str, Any]:
+    """The mapping with each run of its own keys as one leaf."""
+    result = {}
+    for is_shared, run in groupby(tree, shared.__contains__):
+        keys = list(run)
+        if is_shared:
+            result.update((key, tree[key]) for key in keys)
+        else:
+            result[keys[0]] = list(zip(keys, map(tree.get, keys), strict=True))
+    return result
 
 
 def _is_mapping(node: Node) -> bool:

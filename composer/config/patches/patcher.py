@@ -23,9 +23,6 @@ from composer.documents.keypath import Assignment
 from composer.documents.nodes import Position
 from composer.shipped import SHIPPED
 
-_NAME_FIX = (
-    "add `name: ./plugin.py` or `factory: module:Class`; to change an existing row, move this out of `insert`"
-)
 _MAX_GROUP_DEPTH = 16
 
 
@@ -82,11 +79,11 @@ class Patcher(RowIndex):
         if (name := _anchor_name(fields)) and "id" not in fields:
             fields = {"id": name.holding(default_id(name.value, "factory" in fields)), **fields}
         if "id" not in fields or not (name or is_group):
-            missing, fix = ("id", "add `id: my-group`") if is_group else ("name", _NAME_FIX)
+            missing, fix = ("id", "add `id: my-group`") if is_group else ("name", self._name_fix)
             raise ComposerError(f"this row has no `{missing}`", node.place, fix, code="invalid-row")
         children = fields.pop("config", None) if is_group else None
-        fields = {key: new for key, item in fields.items() if (new := merge(item))}
-        row = Row(fields["id"].value, node.holding(fields), self.kind, parent)
+        node = node.holding(fields)
+        row = Row(fields["id"].value, merge(node) or node, self.kind, parent)
         if earlier := self.by_id.get(row.id):
             self._supersede(earlier, row)
         self.by_id[row.id] = row
@@ -144,6 +141,13 @@ class Patcher(RowIndex):
                     subject=row_id,
                 )
         return _living(self.rows)
+
+    @property
+    def _name_fix(self) -> str:
+        other = "to change an existing row, move this out of `insert`"
+        if self.kind == "rows":
+            other = "if this file holds patches, pass it with --patch"
+        return f"add `name: ./plugin.py` or `factory: module:Class`; {other}"
 
     def _find(self, row_id: str, node: Node) -> Row | None:
         row = self.by_id.get(row_id)
