@@ -14,6 +14,8 @@ from composer.services.tools import Call
 
 FORMAT_1 = Path(__file__).with_name("format1")
 """A home's store and pictures, as `composer headless` wrote them when the format was 1."""
+FORMAT_2 = Path(__file__).with_name("format2")
+"""The same for format 2: one session with two pictures and a note, which has been searched."""
 
 
 def answer(text):
@@ -121,6 +123,18 @@ async def test_a_store_that_format_1_really_wrote_can_be_searched_resumed_and_de
     assert not any(path.is_file() for path in (home / "attachments").rglob("*"))
 
 
+async def test_a_store_that_format_2_really_wrote_opens_whole_and_gets_its_stand_ins(home):
+    shutil.copytree(FORMAT_2, home)
+    before = sql(home, "SELECT * FROM messages")
+    async with boot("base") as ctx:
+        [(session, _)] = await ctx.sessions.search("is blue")
+        assert await ctx.sessions.notes(session.id) == {"summary": "Two colours."}
+        assert sql(home, "SELECT * FROM messages") == before
+        sql(home, "UPDATE messages SET json = '' WHERE seq = 1")
+        images = numbered_images(await ctx.sessions.messages(session.id))
+        assert [image.attachment.name for image in images] == ["red.png", "blue.png"]
+
+
 async def test_a_migration_that_fails_leaves_the_store_as_it_was(home):
     shutil.copytree(FORMAT_1, home)
     sql(home, "CREATE TABLE texts_by_session (x)")  # A late step of the migration wants this name.
@@ -200,15 +214,10 @@ async def test_one_damaged_message_costs_only_itself(ctx, session, home, fake, d
     assert sql(home, "SELECT CAST(json AS BLOB) FROM messages WHERE seq = 2") == [(damage,)]
 
 
-@pytest.mark.parametrize(
-    ("store", "damage"),
-    [("new", "''"), ("migrated", "''"), ("old", "substr(json, 1, length(json) - 9)")],
-)
-async def test_a_damaged_message_keeps_its_pictures_so_no_number_shifts(home, fake, picture, store, damage):
-    def make_old():
-        sql(home, "DROP TABLE stand_ins")
-        sql(home, "PRAGMA user_version = 1")
-
+@pytest.mark.parametrize("before_migration", [False, True])
+async def test_a_damaged_message_keeps_its_pictures_so_no_number_shifts(
+    home, fake, picture, before_migration
+):
     fake.install(home)
     async with boot("base") as ctx:
         session = (await ctx.sessions.create()).id
@@ -219,12 +228,12 @@ async def test_a_damaged_message_keeps_its_pictures_so_no_number_shifts(home, fa
         result = ToolResult("c", "t", (Image(red), Image(shown, display_only=True), Image(blue)))
         await ctx.sessions.append(session, Message("tool", (result,)))
         await ctx.sessions.append(session, Message.user(Image(tan)))
-    if store != "new":
-        make_old()
-    if store == "migrated":
-        async with boot("base") as ctx:
-            await ctx.sessions.recent()
-    sql(home, f"UPDATE messages SET json = {damage} WHERE seq = 1")
+    if before_migration:
+        sql(home, "DROP TABLE stand_ins")
+        sql(home, "PRAGMA user_version = 2")
+        sql(home, "UPDATE messages SET json = substr(json, 1, length(json) - 9) WHERE seq = 1")
+    else:
+        sql(home, "UPDATE messages SET json = '' WHERE seq = 1")
     async with boot("base") as ctx:
         log = await ctx.sessions.messages(session)
         assert log[0].damaged and [image.attachment for image in numbered_images(log)] == [red, blue, tan]
