@@ -29,6 +29,7 @@ class McpApp:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._announced: list[Any] = []
+        self._will_announce = False
         self._legacy_session: Any = None
         """The session of a client from before 2026, which gets notifications without subscribing."""
 
@@ -55,7 +56,7 @@ class McpApp:
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))
         self._announced = self._listing()
         for event in ("tools/change", "loader/change"):
-            self._ctx.on(event, self._announce)
+            self._ctx.on(event, self._plan_announcement)
         lines: Any = _stdin_lines()
         try:
             with _stdout_taken() as wire:
@@ -84,10 +85,17 @@ class McpApp:
     async def _initialized(self, request: Any, params: Any) -> None:
         self._legacy_session = request.session
 
-    async def _announce(self, *_: object) -> None:
+    def _plan_announcement(self, *_: object) -> None:
+        """Each tool that comes or goes is an event, and one look at the list serves for them all."""
+        if not self._will_announce:
+            self._will_announce = True
+            self._ctx.spawn(self._announce(), critical=False)
+
+    async def _announce(self) -> None:
         from mcp.server.subscriptions import ToolsListChanged
 
         await self._ctx.loader.settled()
+        self._will_announce = False
         if (listing := self._listing()) != self._announced:
             self._announced = listing
             await self._bus.publish(ToolsListChanged())

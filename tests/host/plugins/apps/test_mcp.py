@@ -99,6 +99,38 @@ def test_a_client_that_stops_reading_first_ends_it_quietly(spawn):
     assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+MANY = """
+inject = ["tools"]
+looks = []
+
+def apply(ctx):
+    async def add_tools():
+        for number in range(50):
+            ctx.tools.register(lambda: "", name=f"new{number}")
+
+    def is_offered(route):
+        looks.append(route)
+        return True
+
+    ctx.tools.register(add_tools)
+    ctx.tools.register(lambda: len(looks), name="count_looks", when=is_offered)
+"""
+
+
+async def test_many_new_tools_are_announced_after_one_look_at_the_list(write):
+    write("many.py", MANY)
+    patch = write("p.yml", "- insert: [{name: ./many.py}]")
+    async with (
+        asyncio.timeout(60),
+        Client(server("--patch", str(patch))) as client,
+        client.listen(tools_list_changed=True) as changes,
+    ):
+        await client.call_tool("add_tools")
+        await anext(aiter(changes))
+        assert "new49" in {tool.name for tool in (await client.list_tools()).tools}
+        assert int((await client.call_tool("count_looks")).content[0].text) < 10
+
+
 SLOW = """
 import asyncio, os
 from composer.host.plugins.apps import mcp
