@@ -63,6 +63,14 @@ async def test_every_failure_is_an_error_result(rows, name, arguments, words):
     assert result.is_error and words in result.text
 
 
+async def test_a_tool_whose_when_fails_is_left_out_alone(rows, caplog):
+    async with boot(rows) as ctx:
+        ctx.tools.register(lambda: "", name="picky", when=lambda route: route.sees)
+        names = [tool.name for tool in ctx.tools.offered()]
+    assert "echo" in names and "picky" not in names
+    assert "picky is left out: its `when` raised AttributeError" in caplog.text
+
+
 def test_call_reads_values_as_yaml_but_keeps_text_as_typed(cli, rows):
     out = cli("call", "echo", "text=Note: 1.10 ", "times=2", "schema=[a, b]", "--profile", rows).out
     assert out == '{"said": "Note: 1.10 Note: 1.10 ", "by": "mine", "schema": ["a", "b"], "session": null}\n'

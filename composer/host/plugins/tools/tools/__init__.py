@@ -202,7 +202,14 @@ class Toolbox:
 
 
 def _exists(route: Route | None, tool: FunctionTool) -> bool:
-    return tool.when is None or tool.when(route)
+    """One `when` that fails, such as one that expects a route, must not take the other tools down."""
+    try:
+        return tool.when is None or tool.when(route)
+    except Exception as error:
+        tool.owner.logger.error(
+            "the tool %s is left out: its `when` raised %s", tool.name, describe_error(error)
+        )
+        return False
 
 
 def _as_output(result: Any) -> Output:
