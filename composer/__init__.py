@@ -88,7 +88,10 @@ else:
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names:
-                globals()[name] = getattr(import_module(f"composer.{module}"), name)
+                from composer.collector import collector_paused
+
+                with collector_paused():
+                    globals()[name] = getattr(import_module(f"composer.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module 'composer' has no attribute {name!r}")
 

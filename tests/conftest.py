@@ -1,6 +1,5 @@
 """Every test runs in an empty folder, with an empty home and none of the machine's keys or proxies."""
 
-import gc
 import logging
 import os
 import re
@@ -94,7 +93,6 @@ def cli(capsys):
         except SystemExit as stop:
             code = stop.code
         finally:
-            gc.enable()
             logger.handlers, logger.propagate = [], True
             root.handlers = handlers
         result = Result(code, *capsys.readouterr())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
@@ -41,10 +40,15 @@ def run_command_line(argv: Sequence[str] | None, program: Program | None) -> int
 def _run(words: list[str], program: Program | None) -> int:
     if words[:1] == ["lsp"] and not program:
         _leave_working_directory_off_path()
-    from composer.cli.invocation import Invocation, report
-    from composer.cli.parsing.slips import refuse_slips
-    from composer.cli.parsing.vocabulary import SHORT_LIVED
-    from composer.diagnostics import ComposerError, Diagnostic
+    from contextlib import nullcontext
+
+    from composer.collector import kept_for_good
+
+    with kept_for_good():
+        from composer.cli.invocation import Invocation, report
+        from composer.cli.parsing.slips import refuse_slips
+        from composer.cli.parsing.vocabulary import SHORT_LIVED
+        from composer.diagnostics import ComposerError, Diagnostic
 
     if "_ARGCOMPLETE" in os.environ:
         from composer.cli.parsing.completing import complete
@@ -53,8 +57,10 @@ def _run(words: list[str], program: Program | None) -> int:
     try:
         invocation = Invocation(words, program)
         refuse_slips(invocation)
-        run: Callable[[Invocation], int] = import_module(invocation.module).run
-        code = _without_collector(run, invocation) if invocation.command in SHORT_LIVED else run(invocation)
+        with kept_for_good():
+            run: Callable[[Invocation], int] = import_module(invocation.module).run
+        with kept_for_good() if invocation.command in SHORT_LIVED else nullcontext():
+            code = run(invocation)
         sys.stdout.flush()
     except BrokenPipeError:
         raise
@@ -70,17 +76,6 @@ def _run(words: list[str], program: Program | None) -> int:
         return code
     report(found, traceback="--traceback" in words)
     return 1
-
-
-def _without_collector(run: Callable[[Invocation], int], invocation: Invocation) -> int:
-    """On a large profile, searching its nodes for garbage, at exit too, would take as long as the command."""
-    from composer.config.collector import collector_paused
-
-    with collector_paused():
-        try:
-            return run(invocation)
-        finally:
-            gc.freeze()
 
 
 def _leave_working_directory_off_path() -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import logging
 import sys
 from collections.abc import Awaitable, Callable, Iterator
@@ -11,7 +10,7 @@ from contextlib import closing, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from composer.cli.invocation import Invocation, make_plan
-from composer.config.collector import collector_paused
+from composer.collector import kept_for_good
 from composer.diagnostics import Secrets, printable
 from composer.runtime import boot
 from composer.runtime.concurrency.event_loop import EventLoop
@@ -26,9 +25,8 @@ def run_booted(invocation: Invocation, job: Callable[[Any], Awaitable[int]]) -> 
 
 def run_in_own_loop(invocation: Invocation, job: Callable[[Any, EventLoop], Awaitable[int]]) -> int:
     """`run_booted`, for a job that also needs the loop."""
-    with collector_paused():
+    with kept_for_good():
         plan = make_plan(invocation.compose())
-        gc.freeze()  # The modules and the plan last as long as the process, so no collection need search them.
     stdout = sys.stdout
     signals = StopSignals(invocation.prog)
     stderr = _Stderr(invocation, plan.composition.secrets)

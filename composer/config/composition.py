@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from composer.config.collector import collector_paused
+from composer.collector import collector_paused
 from composer.config.dsh.patching import DshPatcher
 from composer.config.dsh.profiles import dsh_folder, dsh_layers, is_dsh_profile
 from composer.config.layers import Layer, find_patch, with_choices_made

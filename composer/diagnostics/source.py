@@ -22,6 +22,8 @@ class Source:
         """What a dump's headings call it: the bundle's name, else the file's."""
         self.settled: dict[tuple[int, int], bool] = {}
         """Whether a scalar is secret, by its line and column from 0, where `!secret` or `!plain` says."""
+        self.has_patch_tags = False
+        """Whether the reader has met `!override`, `!reset` or `!append` in it."""
         self.find_secret_keys: Callable[[Source], Collection[str]] | None = None
         """Gives the keys that are secret by their type. It reads plugins, so it waits until a line is quoted."""
 

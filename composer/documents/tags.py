@@ -65,4 +65,4 @@ def _apply_ours(node: Node, tag: str, text: str | None) -> None:
     elif tag == "!append" and type(node.value) is not list:
         raise ComposerError("!append takes a list", node.place, "write `!append [item]`", code="bad-tag")
     else:
-        node.tag = tag
+        node.tag, node.source.has_patch_tags = tag, True

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
+from composer.collector import collector_paused
 from composer.config import Composition, Row
-from composer.config.collector import collector_paused
 from composer.config.expressions.evaluator import Evaluator
 from composer.config.importable import importable
 from composer.diagnostics import ComposerError, Diagnostic

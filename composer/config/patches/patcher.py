@@ -83,7 +83,9 @@ class Patcher(RowIndex):
             raise ComposerError(f"this row has no `{missing}`", node.place, fix, code="invalid-row")
         children = fields.pop("config", None) if is_group else None
         node = node.holding(fields)
-        row = Row(fields["id"].value, merge(node) or node, self.kind, parent)
+        if node.source.has_patch_tags:
+            node = merge(node) or node
+        row = Row(fields["id"].value, node, self.kind, parent)
         if earlier := self.by_id.get(row.id):
             self._supersede(earlier, row)
         self.by_id[row.id] = row
