@@ -16,20 +16,25 @@ class Turns(Generic[T]):
     """
 
     def __init__(self, after: Mapping[T, Iterable[T]]) -> None:
-        self._waiting = dict.fromkeys(after, 0)
+        self._waiting: dict[T, int] = {}
         self._followers: defaultdict[T, list[T]] = defaultdict(list)
-        for item, earlier in after.items():
-            for other in earlier:
-                if other in self._waiting:
-                    self._waiting[item] += 1
-                    self._followers[other].append(item)
-        self.ready = deque(item for item, count in self._waiting.items() if not count)
+        self.ready: deque[T] = deque()
         """Whose turn it is. Take them from the left."""
+        for item, earlier in after.items():
+            count = 0
+            for other in earlier:
+                if other in after:
+                    count += 1
+                    self._followers[other].append(item)
+            if count:
+                self._waiting[item] = count
+            else:
+                self.ready.append(item)
 
     def done(self, item: T) -> None:
-        for follower in self._followers.get(item, ()):
-            self._waiting[follower] -= 1
-            if not self._waiting[follower]:
+        for follower in self._followers.pop(item, ()):
+            left = self._waiting[follower] = self._waiting[follower] - 1
+            if not left:
                 self.ready.append(follower)
 
 

@@ -37,10 +37,7 @@ class Preparer:
             step.report([plugin_fault(step, what, error, disable_fix(step))])
 
     def load(self, step: Step) -> None:
-        row = step.row
         self.attempt(step, "cannot load", self._load_code)
-        if not row.is_factory and row.name in SHIPPED.plugins:
-            step.report(self._hidden_module(step))
 
     def spellings(self, step: Step) -> Spellings:
         with suppress(*CODE_FAILURES):  # Validation meets the same failure, and reports it.
@@ -56,6 +53,9 @@ class Preparer:
         name_uses(step, around)
         if step.definition is None and not step.faults:
             return  # Its group has failed.
+        if step.plugin and step.plugin.model is None and "config" not in step.row.fields:
+            step.data, step.config = {}, {}
+            return
         try:
             step.data = evaluator.config(step.row)
         except ComposerError as error:
@@ -66,11 +66,16 @@ class Preparer:
             self.attempt(step, "cannot check its config", read, evaluator)
 
     def _load_code(self, step: Step) -> None:
+        name = step.row.name
         if step.row.is_factory:
-            step.factory = self._finder.load_factory(step.row.name)
+            step.factory = self._finder.load_factory(name)
+            offers: tuple[str, ...] = (service_name(step.id),)
         else:
-            step.plugin = self._finder.load(step.row.name)
-        step.report(name_offers(step, step.plugin.provides if step.plugin else (service_name(step.id),)))
+            if name in SHIPPED.plugins:
+                step.report(self._hidden_module(step))
+            step.plugin = self._finder.load(name)
+            offers = step.plugin.provides
+        step.report(name_offers(step, offers))
 
     def _read_arguments(self, step: Step, evaluator: Evaluator) -> None:
         arguments = Arguments(step, evaluator, self._finder)

@@ -135,7 +135,8 @@ def check_belonging(given: dict[str, Node], is_group: bool, is_factory: bool) ->
 def split_plugin_name(name: str) -> tuple[str, str]:
     """The module or file, and the object in it if there is one. A Windows path has a colon of its own."""
     module, _, attribute = name.rpartition(":")
-    return (module, attribute) if module and all(map(str.isidentifier, attribute.split("."))) else (name, "")
+    is_object = attribute.isidentifier() or all(map(str.isidentifier, attribute.split(".")))
+    return (module, attribute) if module and is_object else (name, "")
 
 
 def plugin_name(node: Node) -> str:

@@ -184,7 +184,7 @@ class _Merger:
 
 def _with_runs(tree: dict[str, Any], shared: set[str]) -> dict[str, Any]:
     """The mapping with each run of its own keys as one leaf."""
-    result = {}
+    result: dict[str, Any] = {}
     for is_shared, run in groupby(tree, shared.__contains__):
         keys = list(run)
         if is_shared:

@@ -12,7 +12,6 @@ from math import inf
 from pathlib import Path
 from threading import RLock
 from time import monotonic
-from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from composer.config.importable import importable
@@ -32,6 +31,24 @@ _importing = RLock()  # An edit is tried out in a thread, perhaps while a reload
 T = TypeVar("T")
 
 
+class _Failure:
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+        self.traceback = error.__traceback__
+
+
+def _once(known: dict[str, T | _Failure], name: str, load: Callable[[str], T]) -> T:
+    if name not in known:
+        try:
+            known[name] = load(name)
+        except CODE_FAILURES as error:
+            known[name] = _Failure(error)
+            raise
+    if isinstance(found := known[name], _Failure):
+        raise found.error.with_traceback(found.traceback)  # Or it would grow with each row that names it.
+    return found
+
+
 class Finder:
     """Inside `with`, `folders` are importable, a slow import is interrupted, and other threads wait their turn.
 
@@ -44,8 +61,9 @@ class Finder:
         """Where modules are looked for, before `sys.path`."""
         self._named_files: set[Path] = set()
         self._local_folders: set[Path] = set()
-        self._known: dict[tuple[object, str], Any] = {}
-        self._failures: dict[tuple[object, str], tuple[BaseException, TracebackType | None]] = {}
+        self._modules: dict[str, object | _Failure | None] = {}
+        self._plugins: dict[str, Plugin | _Failure] = {}
+        self._factories: dict[str, Factory | _Failure] = {}
         self._deadline = inf
         self._guards: list[ExitStack] = []
 
@@ -66,10 +84,10 @@ class Finder:
         return list(dict.fromkeys([*loaded_files(self._local_folders), *self._named_files]))
 
     def load(self, name: str) -> Plugin:
-        return self._once(Finder._plugin, name)
+        return _once(self._plugins, name, self._plugin)
 
     def load_factory(self, name: str) -> Factory:
-        return self._once(Finder._factory, name)
+        return _once(self._factories, name, self._factory)
 
     def find(self, name: str) -> Any:
         """The object that `pkg.mod:obj`, `pkg.mod.obj` or `/file.py:obj` names."""
@@ -77,7 +95,7 @@ class Finder:
         keys = attribute.split(".") if attribute else []
         if not attribute and not os.path.isabs(module):
             module, *keys = module.split(".")
-        if (found := self._once(Finder._module, module)) is None:
+        if (found := _once(self._modules, module, self._module)) is None:
             fix = f"install its package, or write ./{module.replace('.', '/')}.py:NAME for a file"
             if name in SHIPPED.plugins:
                 fix = "it is a plugin: write `name` in the place of `factory`"
@@ -96,23 +114,9 @@ class Finder:
         finally:
             self._deadline = outer
 
-    def _once(self, load: Callable[[Finder, str], T], name: str) -> T:
-        key = (load, name)
-        if key in self._failures:
-            error, traceback = self._failures[key]
-            raise error.with_traceback(traceback)  # Or it would grow with each row that names it.
-        if key not in self._known:
-            try:
-                self._known[key] = load(self, name)
-            except CODE_FAILURES as failure:
-                self._failures[key] = (failure, failure.__traceback__)
-                raise
-        found: T = self._known[key]
-        return found
-
     def _plugin(self, name: str) -> Plugin:
         module, attribute = split_plugin_name(SHIPPED.plugins.get(name, name))
-        if (found := self._once(Finder._module, module)) is None:
+        if (found := _once(self._modules, module, self._module)) is None:
             fix = f"{self._install}, write ./{module.replace('.', '/')}.py for a file, or remove the row"
             outer, _, last = module.rpartition(".")
             if callable(getattr(sys.modules.get(outer), last, None)):
@@ -131,7 +135,8 @@ class Finder:
             try:
                 found = getattr(found, key)
             except AttributeError:
-                inner = hasattr(found, "__path__") and self._once(Finder._module, f"{found.__name__}.{key}")
+                is_package = hasattr(found, "__path__")
+                inner = is_package and _once(self._modules, f"{found.__name__}.{key}", self._module)
                 if not inner:
                     public = [known for known in dir(found) if not known.startswith("_")]
                     message = f'{".".join([short_path(Path(module)), *keys[:count]])} has no "{key}"'

@@ -15,8 +15,10 @@ NO_DEFAULT: Any = object()
 class Shape:
     """What is known about the keys within a value. This one knows nothing, and leaves them as they are."""
 
-    record: Record | None = None
-    """The named keys that a mapping here may have."""
+    @property
+    def record(self) -> Record | None:
+        """The named keys that a mapping here may have."""
+        return None
 
     def choose(self, node: Node, respell: Callable[[Shape], tuple[Any, int]]) -> Shape:
         """The member of a union that a whole value is meant for.
@@ -81,7 +83,10 @@ class Record(Shape):
     def __init__(self, keys: Sequence[Key], extra: str) -> None:
         self.keys = keys
         self.extra = extra
-        self.record = self
+
+    @property
+    def record(self) -> Record:
+        return self
 
     def find(self, written: str) -> Key | None:
         """An exact spelling wins. Any other mix of case, `_` and `-` counts if it can mean only one key."""

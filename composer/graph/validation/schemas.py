@@ -138,7 +138,7 @@ class Alternatives(Shape):
         self.shapes = shapes
 
     @cached_property
-    def record(self) -> Record | None:  # type: ignore[override]
+    def record(self) -> Record | None:
         records = [shape.record for shape in self.shapes if shape.record]
         namesakes: dict[str, list[Key]] = {}
         for record in records:

@@ -43,7 +43,7 @@ def name_uses(step: Step, around: Surroundings) -> None:
     plugin = step.plugin
     if not (plugin or waits or around.waits):
         return
-    declared = (*plugin.inject, *plugin.optional) if plugin else ()
+    declared = plugin.inject + plugin.optional if plugin else ()
     if plugin and (renames or around.renames):
         parameters = [service_name(parameter.name) for parameter in plugin.parameters]
         for own in [own for own in renames if own not in (*declared, *parameters)]:
@@ -60,7 +60,7 @@ def name_uses(step: Step, around: Surroundings) -> None:
     for own in step.offered:
         if own in declared:
             step.renamed.setdefault(own, step.scoped(own))
-    needs = (*plugin.inject, *waits) if plugin else tuple(waits)
+    needs = (plugin.inject if plugin else ()) + tuple(waits)
     if step.renamed or step.isolated:
         needs = tuple(step.renamed.get(own) or step.scoped(own) for own in needs)
     step.inject = (

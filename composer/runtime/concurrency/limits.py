@@ -46,7 +46,8 @@ class _Watch:
 class TimeLimits:
     """Time that passes while other code blocks the thread is not held against anyone."""
 
-    def __init__(self) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
         self.aborted = False
         self._call_deadline = inf
         self._watches: dict[asyncio.Task[Any], _Watch] = {}
@@ -76,17 +77,16 @@ class TimeLimits:
 
         Late work is cancelled, and left behind if it goes on even so.
         """
-        loop = asyncio.get_running_loop()
+        loop = self._loop
         if isinstance(task := work, asyncio.Task):
             task.add_done_callback(self._task_ended)
         else:  # Not through the loop's task factory, which might run it before it is watched.
             task = asyncio.Task(self._await(work), loop=loop, context=variables)
-        if task not in self._watches:
-            self._watches[task] = _Watch(owner, seconds, loop.create_future())
+        watch = self._watches.setdefault(task, _Watch(owner, seconds, asyncio.Future(loop=loop)))
         if self.aborted:
             loop.call_soon(self._give_notice, task)
         self._timer = self._timer or loop.call_later(_TICK_SECONDS, self._tick)
-        return self._watches[task].result
+        return watch.result
 
     def is_overdue(self) -> bool:
         """For the watchdog, at each tick: whether the code that has the thread right now is past its limit."""
@@ -104,14 +104,14 @@ class TimeLimits:
     def cancel(self, owner: object) -> None:
         for task, watch in self._watches.items():
             if watch.owner is owner:
-                task.get_loop().call_soon(self._give_notice, task)
+                self._loop.call_soon(self._give_notice, task)
 
     def abort(self) -> None:
         """Give up on all the work in progress, and on any to come."""
         self.aborted = True
         for task in self._watches:
             # Later, so that one that has not begun yet can be cancelled cleanly.
-            task.get_loop().call_soon(self._give_notice, task)
+            self._loop.call_soon(self._give_notice, task)
 
     def _tick(self) -> None:
         # Ticks are counted and not seconds, so that a long stall of the event loop is only one of them.
@@ -124,23 +124,24 @@ class TimeLimits:
                     self._end(task, None)
             elif watch.waited >= watch.seconds and monotonic() > watch.deadline:
                 self._give_notice(task)
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(_TICK_SECONDS, self._tick) if self._watches else None
+        self._timer = self._loop.call_later(_TICK_SECONDS, self._tick) if self._watches else None
 
     def _give_notice(self, task: asyncio.Task[Any]) -> None:
         if (watch := self._watches.get(task)) and not watch.is_cancelled and task.cancel():
             watch.is_cancelled, watch.waited = True, 0
 
     async def _await(self, work: Awaitable[Any]) -> None:
-        task = asyncio.current_task()
+        task = asyncio.current_task(self._loop)
         assert task
-        _limited_task.set(task)
+        token = _limited_task.set(task)
         try:
             await work
         except _PLUGIN_FAILURES as error:
             self._end(task, error)
         else:
             self._end(task, None)
+        if _limited_task.get() is task:  # The variables outlive the task, and need not keep it.
+            _limited_task.reset(token)
 
     def _task_ended(self, task: asyncio.Task[Any]) -> None:
         self._end(task, asyncio.CancelledError() if task.cancelled() else task.exception())

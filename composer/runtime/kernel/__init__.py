@@ -52,7 +52,7 @@ class Kernel:
         self.listeners: dict[str, Registry[tuple[Context, Callable[..., Any]]]] = {}
         self.variables = copy_context()
         """Each row starts with a copy of the context variables that the boot had."""
-        self.starts, self.stops = TimeLimits(), TimeLimits()
+        self.starts, self.stops = TimeLimits(self.loop), TimeLimits(self.loop)
         self.injections, self.holds = Injections(self), Holds(self)
         self.lock = asyncio.Lock()
         """Held while rows start or stop."""
