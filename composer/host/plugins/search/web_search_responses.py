@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from composer import Context
 from composer.diagnostics import suggest
 from composer.host.wire.http.urls import origin
-from composer.host.wire.search.sources import missing_key, searching
+from composer.host.wire.search.sources import is_xai, missing_key, searching
 from composer.host.wire.settings import KeyName, Url
 from composer.services.errors import Setting
 from composer.services.llm import Provider, Route
@@ -88,7 +88,7 @@ class ResponsesSearch:
                 model = listed.get(name) or server.describe(name)
             key = await llm.api_key(server)
         # xAI cannot be told which of its own tools to use. Only one is offered, so `required` forces it too.
-        names_tool = config.tool_choice != "required" and server.id != "xai" and server.host != "api.x.ai"
+        names_tool = config.tool_choice != "required" and not is_xai(server)
         return await search(
             self._ctx.http.client,
             Route(server, model),

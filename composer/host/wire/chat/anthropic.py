@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from composer.host.wire.chat.controls import output_cap, thinking, thinking_format
-from composer.host.wire.chat.draft import Draft, Part, as_json
-from composer.host.wire.chat.history import Round, rounds
+from composer.host.wire.chat.draft import Draft, DraftPart, as_json
+from composer.host.wire.chat.history import Exchange, exchanges
 from composer.host.wire.http.body import Inline, present
 from composer.host.wire.http.endpoint import Endpoint, Json
 from composer.services.llm import Request, Route
@@ -48,9 +48,12 @@ def body(route: Route, request: Request) -> Json:
     if retention == "long" and route.model.compat.get("supportsLongCacheRetention") is False:
         retention = "short"
     cached = retention in ("short", "long") and len(request.messages) > 1
-    turns, controls = rounds(request.messages, str(route), route.takes_tools), _thinking(route, request, cap)
+    history, controls = (
+        exchanges(request.messages, str(route), route.takes_tools),
+        _thinking(route, request, cap),
+    )
     switch = controls.get("thinking", {"type": "adaptive"})
-    replays = any(isinstance(block, Reasoning) for turn in turns for block in turn.blocks)
+    replays = any(isinstance(block, Reasoning) for exchange in history for block in exchange.blocks)
     if replays and route.model.compat.get("bindsThinking") and switch["type"] == "adaptive":
         # These models refuse past thinking once the tools, the prompt or an earlier message has changed.
         controls["thinking"] = {**switch, "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
@@ -58,7 +61,7 @@ def body(route: Route, request: Request) -> Json:
         model=route.model.id,
         max_tokens=cap,
         system=request.system or None,
-        messages=[item for turn in turns for item in _messages(turn, route)],
+        messages=[item for exchange in history for item in _messages(exchange, route)],
         tools=tools or None,
         stream=True,
         cache_control={"type": "ephemeral", "ttl": "1h" if retention == "long" else "5m"} if cached else None,
@@ -81,25 +84,25 @@ def _thinking(route: Route, request: Request, cap: int) -> Json:
     return {"thinking": {"type": "enabled", "budget_tokens": budget}} if wish.on and budget < cap else {}
 
 
-def _messages(turn: Round, route: Route) -> Iterator[Json]:
-    if turn.blocks:
-        yield {"role": "assistant", "content": list(_assistant(turn, route))}
+def _messages(exchange: Exchange, route: Route) -> Iterator[Json]:
+    if exchange.blocks:
+        yield {"role": "assistant", "content": list(_assistant(exchange, route))}
     results = [
-        {"type": "tool_result", "tool_use_id": step.call.id, "content": step.text, "is_error": step.is_error}
-        for step in turn.steps
+        {"type": "tool_result", "tool_use_id": each.call.id, "content": each.text, "is_error": each.is_error}
+        for each in exchange.answered
     ]
-    if content := [*results, *map(_part, turn.user)]:
+    if content := [*results, *map(_part, exchange.user)]:
         yield {"role": "user", "content": content}
 
 
-def _assistant(turn: Round, route: Route) -> Iterator[Json]:
-    steps = iter(turn.steps)
+def _assistant(exchange: Exchange, route: Route) -> Iterator[Json]:
+    answered = iter(exchange.answered)
     unsigned = route.model.compat.get("allowEmptySignature") or thinking_format(route) == "deepseek"
-    for block in turn.blocks:
+    for block in exchange.blocks:
         if isinstance(block, Text):
             yield _part(block)
         elif not isinstance(block, Reasoning):
-            yield {"type": "tool_use", "id": block.id, "name": block.name, "input": next(steps).arguments}
+            yield {"type": "tool_use", "id": block.id, "name": block.name, "input": next(answered).arguments}
         elif (replay := block.replay or {}).get("type") == "redacted_thinking":
             yield replay
         elif replay.get("signature") or unsigned:
@@ -189,17 +192,17 @@ class Reader(Draft):
         self.refused = output.stop_reason == "refusal"
 
 
-def _reply_part(block: Json) -> Part | None:
+def _reply_part(block: Json) -> DraftPart | None:
     """None for the blocks of the server's own tools."""
     match block["type"]:
         case "text":
-            return Part("text", [block.get("text") or ""])
+            return DraftPart("text", [block.get("text") or ""])
         case "thinking":
             replay = {"signature": block["signature"]} if block.get("signature") else None
-            return Part("reasoning", [block.get("thinking") or ""], replay=replay)
+            return DraftPart("reasoning", [block.get("thinking") or ""], replay=replay)
         case "redacted_thinking":
-            return Part("reasoning", replay=block)
+            return DraftPart("reasoning", replay=block)
         case "tool_use":
             arguments = block.get("partial_json") or as_json(block.get("input") or "")
-            return Part("call", [arguments], block.get("id") or "", block["name"])
+            return DraftPart("call", [arguments], block.get("id") or "", block["name"])
     return None

@@ -10,17 +10,17 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from composer.host.wire.chat.draft import Part, as_json
+from composer.host.wire.chat.draft import DraftPart, as_json
 from composer.host.wire.http.endpoint import Json
 
 
 class Calls:
-    def __init__(self, new_part: Callable[[], Part]) -> None:
+    def __init__(self, new_part: Callable[[], DraftPart]) -> None:
         self._new_part = new_part
-        self._by_index: dict[int | None, Part] = {}
-        self._all: list[Part] = []
+        self._by_index: dict[int | None, DraftPart] = {}
+        self._all: list[DraftPart] = []
 
-    def add(self, delta: Json, index: int | None) -> Part:
+    def add(self, delta: Json, index: int | None) -> DraftPart:
         """Returns the call that the delta belongs to."""
         function = delta.get("function") or {}
         call_id, name = delta.get("id") or "", function.get("name") or ""
@@ -40,7 +40,7 @@ class Calls:
         for call in self._all:
             call.pieces = [_arguments(call.pieces)]
 
-    def _continued(self, index: int | None, call_id: str, name: str, arguments: str) -> Part | None:
+    def _continued(self, index: int | None, call_id: str, name: str, arguments: str) -> DraftPart | None:
         """The call that goes on, or None if a new one starts."""
         current = self._by_index.get(index)
         same_id = next((call for call in reversed(self._all) if call_id and call.id == call_id), None)
@@ -57,7 +57,7 @@ class Calls:
         return None if is_whole and arguments and not _repeats(current, arguments) else current
 
 
-def _repeats(call: Part, arguments: str) -> bool:
+def _repeats(call: DraftPart, arguments: str) -> bool:
     new = _objects(arguments)
     return bool(new) and new[-1] in _objects("".join(call.pieces))
 

@@ -10,7 +10,7 @@ from typing import Any
 from composer.host.wire.chat.calls import Calls
 from composer.host.wire.chat.controls import output_cap, thinking_format
 from composer.host.wire.chat.draft import Draft
-from composer.host.wire.chat.history import Round, rounds
+from composer.host.wire.chat.history import Exchange, exchanges
 from composer.host.wire.chat.switches import reasoning_fields
 from composer.host.wire.http.body import data_url, present
 from composer.host.wire.http.endpoint import Endpoint, Json, bearer
@@ -32,8 +32,8 @@ def body(route: Route, request: Request) -> Json:
     elif request.system:
         role = "developer" if compat.get("supportsDeveloperRole") else "system"
         messages.append({"role": role, "content": request.system})
-    for turn in rounds(request.messages, str(route), route.takes_tools):
-        messages += _messages(turn, route)
+    for exchange in exchanges(request.messages, str(route), route.takes_tools):
+        messages += _messages(exchange, route)
     tools = [
         {
             "type": "function",
@@ -64,15 +64,15 @@ def _cap_field(route: Route) -> str:
     )
 
 
-def _messages(turn: Round, route: Route) -> Iterator[Json]:
+def _messages(exchange: Exchange, route: Route) -> Iterator[Json]:
     compat = route.model.compat
-    if turn.blocks:
-        yield _assistant(turn, route)
-    for step in turn.steps:
-        name = step.call.name if compat.get("requiresToolResultName") else None
-        yield present(role="tool", tool_call_id=step.call.id, content=step.text, name=name)
-    content = turn.user
-    if turn.steps and content and compat.get("requiresAssistantAfterToolResult"):
+    if exchange.blocks:
+        yield _assistant(exchange, route)
+    for each in exchange.answered:
+        name = each.call.name if compat.get("requiresToolResultName") else None
+        yield present(role="tool", tool_call_id=each.call.id, content=each.text, name=name)
+    content = exchange.user
+    if exchange.answered and content and compat.get("requiresAssistantAfterToolResult"):
         yield {"role": "assistant", "content": "I have the results."}
     if any(isinstance(block, Pixels) for block in content):
         yield {"role": "user", "content": [_part(block) for block in content]}
@@ -80,22 +80,22 @@ def _messages(turn: Round, route: Route) -> Iterator[Json]:
         yield {"role": "user", "content": text_of(content)}
 
 
-def _assistant(turn: Round, route: Route) -> Json:
-    message: Json = {"role": "assistant", "content": text_of(turn.blocks)}
+def _assistant(exchange: Exchange, route: Route) -> Json:
+    message: Json = {"role": "assistant", "content": text_of(exchange.blocks)}
     # With tools, DeepSeek refuses a past turn without this field, even one that another model wrote.
     if route.model.compat.get(
         "requiresReasoningContentOnAssistantMessages", thinking_format(route) == "deepseek"
     ):
         message["reasoning_content"] = ""
     extras: Json = {}
-    for block in turn.blocks:
+    for block in exchange.blocks:
         if isinstance(block, Reasoning):
             replay = block.replay or {"field": "reasoning_content"}
             if block.text and (name := replay.get("field")):
                 message[name] = message.get(name, "") + block.text
             message |= present(reasoning_details=replay.get("details"))
             extras |= replay.get("calls", {})
-    if turn.steps:
+    if exchange.answered:
         message["tool_calls"] = [
             present(
                 id=call.id,
@@ -103,7 +103,7 @@ def _assistant(turn: Round, route: Route) -> Json:
                 function={"name": call.name, "arguments": call.arguments},
                 extra_content=extras.get(call.id),
             )
-            for call, *_ in turn.steps
+            for call, *_ in exchange.answered
         ]
     return message
 

@@ -17,7 +17,7 @@ Kind = Literal["text", "reasoning", "call"]
 
 
 @dataclass(slots=True)
-class Part:
+class DraftPart:
     kind: Kind
     pieces: list[str] = field(default_factory=list)
     id: str = ""
@@ -36,21 +36,21 @@ class Draft(ABC):
         self.endpoint = endpoint
         self.route = route
         self.cap = cap
-        self.parts: dict[Hashable, Part] = {}
+        self.parts: dict[Hashable, DraftPart] = {}
         self.usage = Usage()
         self.ended = False
         """Whether the server has said that the reply is over."""
         self.truncated = False
         self.refused = False
-        self._writing: Part | None = None
+        self._writing: DraftPart | None = None
         self._unseen: dict[Literal["text", "reasoning"], str] = {"reasoning": "", "text": ""}
 
     @abstractmethod
     def read(self, document: Json) -> None:
         """Take in one event, or a whole answer that was not streamed."""
 
-    def add(self, key: Hashable, kind: Kind, piece: str | None = None) -> Part:
-        part = self.parts.get(key) or self.parts.setdefault(key, Part(kind))
+    def add(self, key: Hashable, kind: Kind, piece: str | None = None) -> DraftPart:
+        part = self.parts.get(key) or self.parts.setdefault(key, DraftPart(kind))
         if piece:
             part.pieces.append(piece)
             if kind == "text" and part is not self._writing:  # As in `Message.text`.

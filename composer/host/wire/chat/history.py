@@ -16,7 +16,7 @@ _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _NO_RESULT = (Text("The call was interrupted, and gave no result."),)
 
 
-class Step(NamedTuple):
+class AnsweredCall(NamedTuple):
     """A tool call with its result."""
 
     call: ToolCall
@@ -27,44 +27,46 @@ class Step(NamedTuple):
 
 
 @dataclass(slots=True)
-class Round:
+class Exchange:
     """What the assistant wrote, the results of its calls, and what follows in the user's role."""
 
     blocks: list[Text | Reasoning | ToolCall] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    answered: list[AnsweredCall] = field(default_factory=list)
     user: list[Text | Pixels] = field(default_factory=list)
 
 
-def rounds(messages: Sequence[Message], route: str, takes_tools: bool = True) -> list[Round]:
-    """The conversation as rounds. The first holds only what the user wrote before any reply.
+def exchanges(messages: Sequence[Message], route: str, takes_tools: bool = True) -> list[Exchange]:
+    """The conversation as exchanges. The first holds only what the user wrote before any reply.
 
     Messages of one role in a row are joined, because chat templates need the roles to alternate.
     """
-    found = [Round()]
+    found = [Exchange()]
     taken: set[str] = set()
     for index, message in enumerate(messages):
         if message.role == "user":
             found[-1].user += _sendable(message.content)
         elif message.role == "assistant" and (message.text.strip() or message.tool_calls):
-            if not found[-1].blocks or found[-1].steps or found[-1].user:
-                found.append(Round())
+            if not found[-1].blocks or found[-1].answered or found[-1].user:
+                found.append(Exchange())
             _add(found[-1], message, _results(messages, index + 1), message.route == route, taken)
     return found if takes_tools else _without_calls(found)
 
 
-def _without_calls(found: list[Round]) -> list[Round]:
+def _without_calls(found: list[Exchange]) -> list[Exchange]:
     """For a model without tools, the calls that another model made and their results become plain text."""
     for each in found:
         each.blocks = [
             Text(f"[Called {block.name} with {block.arguments}]") if isinstance(block, ToolCall) else block
             for block in each.blocks
         ]
-        each.user[:0] = [Text(f"[The result of {step.call.name}]\n{step.text}") for step in each.steps]
-        each.steps = []
+        each.user[:0] = [Text(f"[The result of {done.call.name}]\n{done.text}") for done in each.answered]
+        each.answered = []
     return found
 
 
-def _add(into: Round, message: Message, results: dict[str, ToolResult], own: bool, taken: set[str]) -> None:
+def _add(
+    into: Exchange, message: Message, results: dict[str, ToolResult], own: bool, taken: set[str]
+) -> None:
     """`own` says that this route wrote the message. `taken` holds the call ids that are used so far."""
     for block in message.content:
         if isinstance(block, ToolCall):
@@ -76,7 +78,7 @@ def _add(into: Round, message: Message, results: dict[str, ToolResult], own: boo
             images = [item for item in result.content if isinstance(item, Pixels)]
             output = result.text if result.text.strip() else "The image follows." if images else "(no output)"
             into.blocks.append(call)
-            into.steps.append(Step(call, arguments, output, result.is_error))
+            into.answered.append(AnsweredCall(call, arguments, output, result.is_error))
             # Inside a result, Chat Completions takes no image, and llama.cpp refuses or silently drops one.
             if images:
                 into.user += [Text(f"From the call {call.id} of {call.name}:"), *images]

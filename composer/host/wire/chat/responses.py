@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from composer.host.wire.chat.controls import output_cap, thinking
 from composer.host.wire.chat.draft import Draft, Kind, as_json
-from composer.host.wire.chat.history import Round, rounds
+from composer.host.wire.chat.history import Exchange, exchanges
 from composer.host.wire.http import failures
 from composer.host.wire.http.body import data_url, present
 from composer.host.wire.http.endpoint import Endpoint, Json, bearer
@@ -41,7 +41,9 @@ def body(route: Route, request: Request) -> Json:
         model=route.model.id,
         instructions=request.system or None,
         input=[
-            item for turn in rounds(request.messages, str(route), route.takes_tools) for item in _items(turn)
+            item
+            for exchange in exchanges(request.messages, str(route), route.takes_tools)
+            for item in _items(exchange)
         ],
         tools=tools or None,
         stream=True,
@@ -52,8 +54,8 @@ def body(route: Route, request: Request) -> Json:
     )
 
 
-def _items(turn: Round) -> Iterator[Json]:
-    for block in turn.blocks:
+def _items(exchange: Exchange) -> Iterator[Json]:
+    for block in exchange.blocks:
         if isinstance(block, Text):
             yield present(type="message", role="assistant", content=block.text, phase=block.phase)
         elif not isinstance(block, Reasoning):
@@ -65,11 +67,11 @@ def _items(turn: Round) -> Iterator[Json]:
             }
         elif block.replay and block.replay.get("type") == "reasoning":
             yield block.replay
-    for step in turn.steps:
-        yield {"type": "function_call_output", "call_id": step.call.id, "output": step.text}
-    if turn.user:
-        sees = any(isinstance(block, Pixels) for block in turn.user)
-        content = [_part(block) for block in (turn.user if sees else [Text(text_of(turn.user))])]
+    for each in exchange.answered:
+        yield {"type": "function_call_output", "call_id": each.call.id, "output": each.text}
+    if exchange.user:
+        sees = any(isinstance(block, Pixels) for block in exchange.user)
+        content = [_part(block) for block in (exchange.user if sees else [Text(text_of(exchange.user))])]
         yield {"type": "message", "role": "user", "content": content}
 
 
@@ -143,15 +145,11 @@ class Reader(Draft):
             call.id, call.name = item.get("call_id") or item.get("id") or "", item["name"]
             return
         if item["type"] == "message":
-            kind, text = (
-                "text",
-                "".join(p.get("text") or p.get("refusal") or "" for p in item["content"] or ()),
-            )
+            kind = "text"
+            text = "".join(p.get("text") or p.get("refusal") or "" for p in item["content"] or ())
         elif item["type"] == "reasoning":
-            kind, text = (
-                "reasoning",
-                "\n\n".join(p["text"] for p in item.get("summary") or item.get("content") or ()),
-            )
+            kind = "reasoning"
+            text = "\n\n".join(p["text"] for p in item.get("summary") or item.get("content") or ())
         else:
             return
         part = self.add(index, kind, None if kind in shown else text)

@@ -112,7 +112,8 @@ def context_sizes(words: str) -> tuple[int | None, int | None]:
 
     def count_after(pattern: str) -> int | None:
         found = re.search(f"(?i)(?:{pattern}){_COUNT}", words)
-        return int(found[1].replace(",", "")) or None if found else None
+        count = int(found[1].replace(",", "")) if found else 0
+        return count or None
 
     return count_after(_BEFORE_WINDOW), count_after(_BEFORE_REQUEST)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from composer.services.errors import Setting
-from composer.services.llm import LlmError
+from composer.services.llm import LlmError, Provider
 from composer.services.web import SearchError, Source
 
 _MAX_URL_CHARS = 4096
@@ -16,6 +16,10 @@ _MAX_TITLE_CHARS = 300
 _MAX_SNIPPET_CHARS = 1000
 # `[title](url)`, xAI's `[[1]](url)`, and a URL with a pair of parentheses in it, as Wikipedia's have.
 _LINK = re.compile(r"\[\[?([^\[\]\n]{0,300}+)\]\]?\((https?://(?:[^\s()]|\([^\s()]{0,200}+\)){1,4096}+)[\s)]")
+
+
+def is_xai(provider: Provider) -> bool:
+    return provider.id == "xai" or provider.host == "api.x.ai"
 
 
 def source(url: Any, title: Any = None, snippet: Any = None, published_at: Any = None) -> Source:

@@ -59,7 +59,7 @@ def count_earlier(log: Sequence[Message]) -> int:
 
 
 @dataclass
-class Probe:
+class RefusalSearch:
     """Sends requests that hold nothing but images."""
 
     llm: Llm

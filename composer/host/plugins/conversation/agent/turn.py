@@ -11,8 +11,8 @@ from composer import ComposerError, Context
 from composer.host.plugins.conversation.agent.config import Config
 from composer.host.plugins.conversation.agent.refused_images import (
     REFUSAL_CODES,
-    Probe,
     Refusals,
+    RefusalSearch,
     count_earlier,
     limit_note,
 )
@@ -153,9 +153,9 @@ class RunningTurn:
         """Find out whether images caused the error. True if the turn can go on without them."""
         before = await self._refused_labels(route, log)
         sent = {number: image for number, image in enumerate(numbered_images(log), 1) if number not in before}
-        probe = Probe(await self.ctx.need("llm"), route)
-        found = await probe.examine(sent)
-        self._usage += probe.usage
+        search = RefusalSearch(await self.ctx.need("llm"), route)
+        found = await search.examine(sent)
+        self._usage += search.usage
         self._refused |= found.numbers
         if found.limit:
             await (await self.ctx.need("sessions")).add_note(

@@ -19,6 +19,7 @@ from composer.host.tooling import seeing
 from composer.host.tooling.instructions import explain_tools
 from composer.host.tooling.routes import active_route
 from composer.host.tooling.seeing import Region
+from composer.host.wire.search.sources import is_xai
 from composer.services import web
 from composer.services.attachments import ImageError
 from composer.services.http import DownloadError
@@ -133,7 +134,7 @@ def _reworded(error: ImageError) -> str:
 def _x_search(route: Route, backend: str, wanted: bool) -> bool | str:
     if backend == searching.NATIVE:
         return wanted
-    if searching.is_xai(route):
+    if is_xai(route.provider):
         return "fell back to harness web"
     return "X is searched only on an xAI route" if wanted else False
 

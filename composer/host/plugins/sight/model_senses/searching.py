@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from composer import Context
 from composer.host.tooling.failover import time_shares
+from composer.host.wire.search.sources import is_xai
 from composer.services.errors import ServiceError
 from composer.services.llm import Llm, Route
 from composer.services.web import SearchError, SearchResult, Web
@@ -16,15 +17,11 @@ TIMEOUT_SECONDS = 180
 NATIVE, HARNESS = "xai-native", "harness-web"
 
 
-def is_xai(route: Route) -> bool:
-    return route.provider.id == "xai" or route.provider.host == "api.x.ai"
-
-
 async def search(ctx: Context, route: Route, query: str, include_x: bool) -> tuple[str, SearchResult]:
     """The backend that answered, and its result. A native failure is the first of its `failures`."""
-    shares = time_shares(2 if is_xai(route) else 1, TIMEOUT_SECONDS)
+    shares = time_shares(2 if is_xai(route.provider) else 1, TIMEOUT_SECONDS)
     failures: tuple[str, ...] = ()
-    if is_xai(route):
+    if is_xai(route.provider):
         try:
             return NATIVE, await native_search(ctx, route, query, include_x, next(shares))
         except ServiceError as error:

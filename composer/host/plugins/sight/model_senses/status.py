@@ -8,7 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from composer import ComposerError, Context
-from composer.host.plugins.sight.model_senses.searching import HARNESS, NATIVE, is_xai, native_search
+from composer.host.plugins.sight.model_senses.searching import HARNESS, NATIVE, native_search
+from composer.host.wire.search.sources import is_xai
 from composer.services.llm import Llm, LlmError, Route
 from composer.services.vision import Answer
 from composer.services.web import SearchResult
@@ -34,7 +35,7 @@ async def status(ctx: Context, route: Route, probe: bool) -> dict[str, Any]:
         "switched": {
             "vision": seeing[0].via if seeing else None,
             "visionRoute": str(seeing[0].route) if seeing else None,
-            "search": NATIVE if is_xai(route) else HARNESS,
+            "search": NATIVE if is_xai(route.provider) else HARNESS,
         },
         "harnessWeb": {
             "available": any(provider.available and provider.used for provider in providers),
@@ -52,7 +53,9 @@ async def status(ctx: Context, route: Route, probe: bool) -> dict[str, Any]:
         harness, sight, native = await asyncio.gather(
             _outcome(_harness_search(ctx, route)),
             _outcome(_sight(ctx, route)),
-            _outcome(native_search(ctx, route, _QUERY, False, 90)) if is_xai(route) else asyncio.sleep(0),
+            _outcome(native_search(ctx, route, _QUERY, False, 90))
+            if is_xai(route.provider)
+            else asyncio.sleep(0),
         )
         report["harnessWeb"]["live"] = harness
         report |= {"liveVision": sight, "liveSearch": native or harness}
