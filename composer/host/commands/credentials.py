@@ -6,6 +6,8 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from getpass import getpass
 
 from composer import ComposerError, Diagnostic
@@ -16,6 +18,9 @@ from composer.host.keys.names import check_key_name
 from composer.host.keys.store import MAX_KEY_CHARS, CredentialStore, store_of
 
 _KEY_VARIABLE = r"\w+_API_KEY"
+
+Command = Callable[..., str]
+"""Spells an action of this command for the same profile and home, and so for the same file of keys."""
 
 
 def run(invocation: Invocation) -> int:
@@ -33,19 +38,24 @@ def run(invocation: Invocation) -> int:
             "too many arguments; a key is typed at the prompt or piped in, which keeps it out of history"
         )
     store = store_of(invocation.selection)
+    command = partial(invocation.selection.command, "credentials")
     if args.action == "list":
-        remarks = _list(store, args.json)
+        remarks = _list(store, args.json, command)
+    elif args.action == "set":
+        remarks = _set(store, args.name, command)
     else:
-        remarks = _set(store, args.name) if args.action == "set" else _remove(store, args.name)
+        remarks = _remove(store, args.name, command)
     sys.stdout.flush()
     invocation.report(remarks)
     return int(invocation.strict and bool(remarks))
 
 
-def _set(store: CredentialStore, name: str) -> list[Diagnostic]:
+def _set(store: CredentialStore, name: str, command: Command) -> list[Diagnostic]:
     check_key_name(name)
     store.stored()  # Say that the file is invalid before asking for the key.
-    store.set(name, _ask(name))
+    if not (key := _ask(name)).strip():
+        raise ComposerError("the key is empty", fix=f"to delete it, run `{command('remove', name)}`")
+    store.set(name, key)
     print(f"saved {name} in {short_path(store.path)}")
     if os.environ.get(name, "").strip():
         return [warning(f"the variable {name} is set, and is used instead", fix="unset the variable")]
@@ -62,18 +72,18 @@ def _ask(name: str) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
-def _remove(store: CredentialStore, name: str) -> list[Diagnostic]:
+def _remove(store: CredentialStore, name: str, command: Command) -> list[Diagnostic]:
     if not store.remove(name):
         stored = store.stored()
         match = nearest(name, [*stored.keys, *stored.records])
-        fix = f'did you mean "{match}"?' if match else "`composer credentials list` says where each key is"
+        fix = f'did you mean "{match}"?' if match else f"`{command('list')}` says where each key is"
         raise ComposerError(f"{short_path(store.path)} holds no key of that name", fix=fix)
     print(f"removed {name} from {short_path(store.path)}")
     places = _places(store).get(name)
     return [warning(f"{name} is still set in {places[0]}", fix="delete it there too")] if places else []
 
 
-def _list(store: CredentialStore, as_json: bool) -> list[Diagnostic]:
+def _list(store: CredentialStore, as_json: bool, command: Command) -> list[Diagnostic]:
     places = _places(store)
     if as_json:
         listed = [{"name": name, "source": found[0], "hides": found[1:]} for name, found in places.items()]
@@ -83,7 +93,7 @@ def _list(store: CredentialStore, as_json: bool) -> list[Diagnostic]:
         for name, (used, *hidden) in places.items():
             print(f"{name:{width}}  {used}" + (f" (hides {', '.join(hidden)})" if hidden else ""))
     else:
-        print("no keys yet; store one with `composer credentials set NAME`")
+        print(f"no keys yet; store one with `{command('set', 'NAME')}`")
     remarks = []
     for name in places:
         try:

@@ -67,9 +67,7 @@ class CredentialStore:
         if len(value) > MAX_KEY_CHARS:
             raise ComposerError(f"the key is longer than the limit of {MAX_KEY_CHARS:,} characters")
         if not (key := usable_key(value, "the key")):
-            raise ComposerError(
-                "the key is empty", fix=f"to delete it, run `composer credentials remove {name}`"
-            )
+            raise ComposerError("the key is empty")
         with self._editing() as (editor, stored):
             editor.set((name,) if stored.is_flat else ("refs", name), key)
 

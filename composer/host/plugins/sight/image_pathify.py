@@ -133,8 +133,8 @@ class Pathify:
         key = config.api_key_env if has_key else None
         provider = Provider(self.ctx.id, "openai-completions", config.vision_base_url, api_key_env=key)
         if not has_key and not provider.is_loopback:
-            fix = f"run `composer credentials set {config.api_key_env}`"
-            raise ToolError("Vision API is not configured.", fix)
+            command = self.ctx.selection.command("credentials", "set", config.api_key_env)
+            raise ToolError("Vision API is not configured.", f"run `{command}`")
         return Route(provider, Model(config.vision_model, sees=True))
 
 

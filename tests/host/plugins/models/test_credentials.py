@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -247,3 +248,12 @@ async def test_only_a_dead_process_loses_its_lock(host, dsh_file, write, monkeyp
         write("dsh/.credentials.yaml.lock", f"{ended.pid}\n")
         await ctx.credentials.set("B", "b")
     assert os.listdir(dsh_file.parent) == [".credentials.yaml"]
+
+
+def test_the_advice_for_an_empty_key_deletes_it_from_the_same_home(spawn, cli, file, write, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    for path in (file, elsewhere / file.name):
+        write(path, "MY_KEY: precious\n")
+    _, said = spawn("credentials", "set", "MY_KEY", "--home", elsewhere).communicate("\n")
+    assert cli(*shlex.split(said.split("`")[1])[1:]).code == 0
+    assert "precious" in file.read_text() and "precious" not in (elsewhere / file.name).read_text()

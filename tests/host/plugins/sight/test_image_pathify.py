@@ -132,3 +132,11 @@ def test_beside_read_image_a_text_model_has_one_tool_and_one_instruction(cli, fa
     assert "analyze_image" in first.tools and "analyze_image" in first.system
     assert "read_image" not in first.tools and "read_image" not in first.system
     assert "Call analyze_image instead" in refused.tool_results[0] and len(looked.images) == 2
+
+
+def test_the_command_that_stores_its_key_names_the_home_in_use(cli, fake, tmp_path, write):
+    elsewhere = write(tmp_path / "elsewhere/profiles/web/profile.yml", "bundles: [image-pathify]").parents[2]
+    fake.install(elsewhere)
+    remote = "image-pathify.visionBaseUrl=https://x.invalid"
+    err = cli("call", "analyze_image", "image=a.png", "--set", remote, "--home", elsewhere).err
+    assert f"composer credentials set IMAGE_PATHIFY_API_KEY --home {elsewhere}" in err
