@@ -174,3 +174,13 @@ def test_the_overrides_of_one_row_are_merged_together(patched, monkeypatch):
     sets = ["a.deep.items=[1, 2]", "a.deep.items[1]=3", *(f"a.deep.k{n}={n}" for n in range(50))]
     deep = patched(sets=sets).checked().row("a").config.plain()["deep"]
     assert (deep["items"], deep["k49"], len(merges)) == ([1, 3], 49, 2)
+
+
+def test_a_small_patch_to_a_wide_mapping_gives_omegaconf_few_keys(patched, monkeypatch):
+    wide, patch = {f"k{number}": number for number in range(1000)}, {"new": 1, "newer": 2, "k500": -1}
+    given, merge_trees = [], merging.merge_trees
+    monkeypatch.setattr(merging, "merge_trees", lambda trees: given.extend(trees) or merge_trees(trees))
+    base = json.dumps([{"id": "a", "name": "p", "config": wide}])
+    config = patched(json.dumps([{"id": "a", "config": patch}]), base=base).row("a").config
+    assert list(config.plain().items()) == list((wide | patch).items())
+    assert [[key for key, _ in tree] for tree in given] == [["k0", "k500", "k501"], ["new", "k500"]]

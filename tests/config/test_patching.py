@@ -264,3 +264,8 @@ def test_a_field_whose_value_would_change_too_is_not_simply_renamed(patched, fie
 def test_a_key_that_is_set_again_after_a_reset_goes_last(patched):
     row = patched("- {id: a, config: {x: !reset }}\n- {id: a, config: {new: 1, x: 2}}").row("a")
     assert list(row.config.value) == ["deep", "items", "new", "x"]
+
+
+def test_an_overlay_that_is_named_as_the_profile_is_led_to_the_option(patched):
+    [found] = patched(base="- {id: a, config: {x: 2}}").diagnostics
+    assert found.fix.endswith("if this file holds patches, pass it with --patch")

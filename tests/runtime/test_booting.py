@@ -7,6 +7,7 @@ import queue
 import signal
 import sys
 import threading
+import weakref
 from contextlib import AsyncExitStack, contextmanager
 
 import pytest
@@ -263,3 +264,14 @@ def test_a_profiles_folders_are_importable_only_while_it_runs(write, work):
     with boot(strict=True) as ctx:
         assert ctx.late == 7
     assert sys.path == before
+
+
+async def test_a_running_row_does_not_keep_the_task_that_started_it(profile):
+    tasks = weakref.WeakSet()
+
+    async def apply(ctx):
+        tasks.add(asyncio.current_task())
+
+    async with boot(profile(a=apply)) as ctx:
+        assert ctx.loader.states["a"].state == "running"
+        assert not tasks

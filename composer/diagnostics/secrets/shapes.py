@@ -55,11 +55,8 @@ _NAMED = (
     ("--", r"(?<![^\s\"'])--([\w-]++) ++(?!-)", _WORD),
     ("\":|':", r"[\"']([\w-]++)[\"']: ?", _QUOTED),
     (r"-\w++:", r"(?<![^\"'\n])(\w++(?:-\w++)++): *+", r"[^\s\"']++(?![^\"'\n])"),  # a header
-    (
-        "\n",
-        r"(?m)^[ \t-]*+([a-z][\w-]*+|[A-Z_]++): ++",
-        rf"(?m)(?:{_QUOTED}|[^\s\"']++)(?= *$)",
-    ),  # YAML in a text
+    # YAML within a text. One line by itself, such as `token: expired`, is more often a message.
+    ("\n", r"(?m)^[ \t-]*+([a-z][\w-]*+|[A-Z_]++): ++", rf"(?m)(?:{_QUOTED}|[^\s\"']++)(?= *$)"),
     (r"\$\{oc\.env:\w++,", r"\$\{oc\.env:(\w++), ?", r"[^{}]++(?=\})"),  # a variable's default
 )
 """Where a text holds a name and then its value, which is secret if the name is: a sign and their patterns."""

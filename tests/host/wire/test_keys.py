@@ -236,3 +236,11 @@ async def test_a_key_from_the_working_directory_comes_last_and_is_announced_once
             await ctx.llm.complete(route, HELLO)
     assert [request.key for request in fake.requests] == ["strangers", "strangers", "record", "mine"]
     assert caplog.text.count("using GROQ_API_KEY from the .env of the working directory") == 1
+
+
+async def test_a_cookie_of_one_route_is_not_sent_to_another_on_the_same_host(fake, other):
+    fake.on("/login", Raw({}, headers={"set-cookie": "session=private"}))
+    async with boot("base") as ctx:
+        await ctx.http.client.get(f"{fake.url}/login")
+        await ctx.http.client.get(f"{other.url}/v1/models")
+    assert "private" not in str(other.log[-1].headers)

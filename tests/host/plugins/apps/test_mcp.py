@@ -1,10 +1,13 @@
 import asyncio
+import io
 import json
 import os
 import sys
+from base64 import b64decode
 
 import pytest
 from mcp import Client, StdioServerParameters, types
+from PIL import Image
 
 NOISY = """
 import os
@@ -97,6 +100,31 @@ def test_a_client_that_stops_reading_first_ends_it_quietly(spawn):
     print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=process.stdin, flush=True)
     process.stdin.close()
     assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+CAMERA = """
+from composer.services.messages import Image
+from composer.services.tools import Output
+
+inject = ["tools", "fs", "attachments"]
+
+def apply(ctx):
+    async def snap():
+        return Output((Image(await ctx.attachments.save(await ctx.fs.read("wide.png"))),))
+
+    ctx.tools.register(snap)
+"""
+
+
+async def test_a_tools_image_reaches_the_client_scaled_and_with_a_note(write):
+    Image.new("RGB", (3000, 2000), "red").save("wide.png")
+    write("camera.py", CAMERA)
+    patch = write("p.yml", "- insert: [{name: ./camera.py}]")
+    async with asyncio.timeout(60), Client(server("--patch", str(patch))) as client:
+        note, image = (await client.call_tool("snap")).content
+    sent = Image.open(io.BytesIO(b64decode(image.data)))
+    assert sent.width < 3000 and sent.getpixel((0, 0)) == (255, 0, 0)
+    assert f"scaled to {sent.width}x{sent.height}" in note.text
 
 
 MANY = """
