@@ -18,6 +18,7 @@ SUITES = (
     "headless",
     "turns",
     "web",
+    "mcp_server",
     "editor",
     "growth",
 )

@@ -1,6 +1,7 @@
 """`--dump-config` beside dsh's."""
 
 import json
+from itertools import product
 
 import yaml
 
@@ -15,6 +16,19 @@ def rows(count: int) -> str:
     )
 
 
+def wordy_rows(count: int) -> str:
+    """With URLs, sentences, paths and the names of keys, all of which composer has to search for secrets."""
+    return "- insert:\n" + "".join(
+        f"    - id: row-{n}\n      name: '@example-org/dsh-plugin-kind{n % 50}'\n      config:\n"
+        f"        baseURL: https://svc{n}.internal.example.com/v1\n"
+        f"        description: Handles the requests of tenant {n}, with retries\n"
+        f"        timeoutMs: {1000 + n}\n        retry: {{attempts: 3, backoff: exponential}}\n"
+        f"        roots: [/var/lib/service/{n}, ./data]\n"
+        + ("" if n % 5 else "        apiKeyEnv: EXAMPLE_KEY\n")
+        for n in range(count)
+    )
+
+
 def patches(count: int) -> str:
     changes = ("disabled: true", "config: {label: changed, limits: {size: 1}}")
     return "".join(f"- id: row-{n}\n  {changes[n // 4 % 2]}\n" for n in range(0, count, 4))
@@ -24,10 +38,11 @@ def run(bench: Bench) -> None:
     dsh = peers() / "dsh"
     manifest = {"name": "empty", "dsh": {"profile": {"bundles": []}}}
     profile = bench.write("dsh-home/profiles/empty/package.json", json.dumps(manifest)).parent
-    for count, goal in ((200, 2), (2_000, 2), (20_000, 1)):
+    sizes = ((200, 2), (2_000, 2), (20_000, 1))
+    for (what, text), (count, goal) in product((("rows", rows), ("wordy rows", wordy_rows)), sizes):
         files = [
             "--patch",
-            bench.write("rows.yml", rows(count)),
+            bench.write("rows.yml", text(count)),
             "--patch",
             bench.write("p.yml", patches(count)),
         ]
@@ -36,7 +51,7 @@ def run(bench: Bench) -> None:
             [dsh, "--profile", "empty", *files, "--dump-config"],
         )
         assert yaml.load(ours.output, yaml.CSafeLoader) == yaml.load(theirs.output, yaml.CSafeLoader)
-        bench.compare(f"Dump {count:,} rows, dsh dialect", ours.seconds, "dsh", theirs.seconds, goal)
+        bench.compare(f"Dump {count:,} {what}, dsh dialect", ours.seconds, "dsh", theirs.seconds, goal)
 
     web = ["--profile", "web", "--dump-config"]
     ours, theirs = bench.race([composer(), *web], [dsh, *web])

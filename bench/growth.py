@@ -32,6 +32,11 @@ def chain(count: int) -> str:
     return "- {id: r0, name: ./plugin.py, config: {size: 1}}\n" + "".join(links)
 
 
+def in_turn(count: int) -> str:
+    pair = "- {id: a, config: {kN: 1}}\n- {id: a, jsonpatch: [{op: add, path: /jN, value: 1}]}"
+    return lines(pair)(count // 2)
+
+
 def one_row(_: int) -> str:
     return ONE_ROW
 
@@ -63,6 +68,7 @@ JOBS = [
         lines("- {id: a, jsonpatch: [{op: add, path: /items/-, value: N}]}"),
         "--dump-config",
     ),
+    ("`config` and `jsonpatch` patches in turn, `--dump-config`", 300, one_row, in_turn, "--dump-config"),
     ("rows that refer to a list of 200, `check`", 200, shared_list, nothing, "check"),
     ("references in a chain, `check`", 200, chain, nothing, "check"),
     (
