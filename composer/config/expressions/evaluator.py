@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -193,7 +193,7 @@ class Evaluator:
         except ComposerError as error:
             raise ComposerError([found._replace(place=place) for found in error.diagnostics]) from None
         value = self._javascript.evaluate(text, place)
-        self._note_variables(text, value)
+        self.composition.secrets.add_derived([text, *self._note_variables(text, value)], value)
         self.composition.secrets.note(spot.row, ("config", *spot.path), value)
         return _OMITTED if value is None else value
 
@@ -216,25 +216,42 @@ class Evaluator:
         if openings * (self._longest_text >> 5) > MAX_COPIED_IN_ALL:
             raise _too_much(place)
         # Any resolver but our own may read any row.
-        is_foreseen = openings == len(found) + sum(name in OWN_RESOLVERS for name in resolver_names(text))
+        names, own = resolver_names(text), OwnResolvers(self.composition, place)
+        is_foreseen = openings == len(found) + sum(name in OWN_RESOLVERS for name in names)
         reads = {item.row for item in targets} if is_foreseen else None
         try:
-            value = self._tree.evaluate(spot, OwnResolvers(self.composition, place), reads)
+            value = self._tree.evaluate(spot, own, reads)
         except (OmegaConfBaseException, SystemExit) as error:
             raise self._failures.explain(error, spot) from None
         self._charge(value, spot)
         if not is_foreseen:
-            self._note_variables(text, value)
+            variables = self._note_variables(text, value)
+            if any(map(self._tree.names.may_disguise, names)):
+                read = [*own.read, *self._texts_in(targets)]
+                self.composition.secrets.add_derived([text, *read, *variables.difference(read)], value)
         self._tree.remember(spot, value)
         self.composition.secrets.note(spot.row, ("config", *spot.path), value)
         return value
 
-    def _note_variables(self, expression: str, value: Any) -> None:
-        """Other code than ours may read any variable. One that it names, or whose text it gives, counts as read."""
+    def _note_variables(self, expression: str, value: Any) -> set[str]:
+        """Other code than ours may read any variable. One that it names, or whose text it gives, counts as read.
+
+        Returns the texts of those that are secret.
+        """
         words, result = set(re.findall(r"\w+", expression)), str(value) if self._secret_variables else ""
+        read = set()
         for name, text in self._secret_variables.items():
             if name in words or (len(text) >= _SHORTEST_TELLING and text in result):
                 self.composition.secrets.add_variable(name, text)
+                read.add(text)
+        return read
+
+    def _texts_in(self, targets: Iterable[Spot]) -> Iterator[str]:
+        """Their scalars. An expression that is not evaluated yet has not been read either."""
+        for row, start, top in targets:
+            for path, node in top.walk(start):
+                if type(node.value) not in (dict, list):
+                    yield str(self._values.get((row, path), node.value))
 
     def _charge(self, value: Any, spot: Spot) -> None:
         size, depth = self._measure(value)

@@ -30,7 +30,7 @@ class Tree:
     def __init__(
         self, composition: Composition, rows: Mapping[str, Row], evaluate: Callable[[Spot], Any]
     ) -> None:
-        self._names = ResolverNames(composition)
+        self.names = ResolverNames(composition)
         self._by_id = rows
         self._evaluate = evaluate
         self._root = DictConfig({}, flags={"allow_objects": True})
@@ -60,7 +60,7 @@ class Tree:
         text = spot.node.value
         if reference := re.fullmatch(_ONE_REFERENCE, text):
             # `select` finds the same value without OmegaConf's parser, which would take most of the time.
-            with evaluating(self._names, resolvers, self._ask):
+            with evaluating(self.names, resolvers, self._ask):
                 value = OmegaConf.select(self._root, reference[1], default=_NOT_FOUND, throw_on_missing=True)
                 if value is not _NOT_FOUND:
                     return self._to_data(value)
@@ -72,9 +72,9 @@ class Tree:
             put_back()  # So that a value which leads back here is seen as a cycle.
             return self._ask(name)
 
-        with evaluating(self._names, resolvers, ask):
+        with evaluating(self.names, resolvers, ask):
             try:
-                holder[key] = self._names.applied_to(text)
+                holder[key] = self.names.applied_to(text)
                 value = holder[key]
             finally:
                 put_back()

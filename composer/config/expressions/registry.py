@@ -22,6 +22,7 @@ from composer.config.expressions.resolvers import OWN_RESOLVERS, OwnResolvers
 from composer.diagnostics import ComposerError, Diagnostic
 
 _REPLACED = (*OWN_RESOLVERS, "oc.decode", "oc.create")
+_PICKING = ("oc.select", "oc.dict.keys", "oc.dict.values", "oc.deprecated")
 
 
 class ResolverNames:
@@ -43,6 +44,10 @@ class ResolverNames:
         if name in self._composition.profile.resolvers and name not in self._registered:
             self._registered[name] = self._import(name)
         return self._registered.get(name, name)
+
+    def may_disguise(self, name: str) -> bool:
+        """Whether a resolver can change a value without our seeing its arguments and its result."""
+        return name not in (*_REPLACED, *_PICKING) and name not in self._composition.profile.resolvers
 
     def _renamed(self, written: str) -> str:
         """A name that is computed can be looked up only once OmegaConf has its value."""

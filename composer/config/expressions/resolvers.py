@@ -23,6 +23,8 @@ class OwnResolvers:
     def __init__(self, composition: Composition, place: Place) -> None:
         self._composition = composition
         self._place = place
+        self.read: list[str] = []
+        """The texts that they have given."""
 
     def call(self, name: str, args: tuple[Any, ...]) -> Any:
         resolvers: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
@@ -34,12 +36,13 @@ class OwnResolvers:
         if len(args) not in counts:
             fix = f"write {_USAGE[name]}, and quote an argument that holds a comma"
             raise ComposerError(f"{name} got {len(args)} arguments", self._place, fix, code="expression")
-        return resolver(*args)
+        text = resolver(*args)
+        self.read.append(str(text))
+        return text
 
     def note_result(self, args: Iterable[object], result: object) -> None:
         """Take what another resolver has made of its arguments, which may be a secret in a new form."""
-        if texts := [arg for arg in args if isinstance(arg, str)]:
-            self._composition.secrets.add_derived(texts, result)
+        self._composition.secrets.add_derived([str(arg) for arg in args], result)
 
     def _variable(self, name: object, *default: object) -> str | None:
         name = str(name)

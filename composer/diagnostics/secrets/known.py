@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ class Secrets:
             self._keep(text)
 
     def add_derived(self, texts: Sequence[str], result: Any) -> None:
-        """Take what a function made of some texts. If it changed a secret in them, all of the result is secret."""
+        """Take what a function made of some texts. If it changed a secret in them, the result is secret too."""
         self._derived.append((texts, result))
 
     def add_variable(self, name: str, text: str) -> None:
@@ -63,8 +64,8 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         """A message without the known secrets, and without what has the shape of one."""
-        shaped = secret_parts(text) if may_hold_secret(text) else ()
-        return covered(text, [*shaped, *self._occurrences(text)])[0]
+        self._update()
+        return covered(text, self._parts(text))[0]
 
     def traceback(self, error: BaseException) -> str:
         """Python's traceback of an exception, scrubbed."""
@@ -89,16 +90,32 @@ class Secrets:
         self._catch_up()
         count = len(self._derived)
         for texts, result in self._derived[self._judged : count]:
-            given = [text[start:end] for text in texts for start, end in self._find(text)]
-            if any(secret not in str(result) for secret in given):
-                map_scalars(result, (), True, lambda value, path, _: self._learn_scalar(value, path, True))
+            self._learn_derived(texts, result)
         self._judged = count
+
+    def _learn_derived(self, texts: Sequence[str], result: Any) -> None:
+        parts = {text: set(self._parts(text)) for text in texts}
+        given, spelt = Counter(text[start:end] for text in texts for start, end in parts[text]), str(result)
+        if all(spelt.count(secret) >= times or reveals_nothing(secret) for secret, times in given.items()):
+            return
+        # What the function merely picked, such as the host of a URL, gives nothing away.
+        harmless = "\n".join(covered(text, parts[text])[0] for text in parts)
+
+        def learn(value: Any, path: KeyPath, _: bool) -> None:
+            if str(value) not in harmless:
+                self._learn_scalar(value, path, True)
+
+        map_scalars(result, (), True, learn)
 
     def _catch_up(self) -> None:
         """Called before the texts are used, for a subclass that learns them as late as it can."""
 
     def _learn_scalar(self, value: Any, path: KeyPath, secret: bool) -> None:
         self.add(*(str(value)[start:end] for start, end in parts_to_hide(value, path, secret)))
+
+    def _parts(self, text: str) -> list[Stretch]:
+        shaped = secret_parts(text) if may_hold_secret(text) else ()
+        return [*shaped, *self._find(text)]
 
     def _occurrences(self, text: str, within_words: bool = False) -> Iterator[Stretch]:
         """Where known secrets stand. A short one of letters alone, such as `name`, is not found in `hostname`."""
