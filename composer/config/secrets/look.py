@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from composer.diagnostics import is_secret
 from composer.diagnostics.secrets.names import names_a_variable
-from composer.diagnostics.secrets.shapes import may_hold_secret, names_a_webhook, secret_parts
+from composer.diagnostics.secrets.shapes import (
+    looks_like_a_key,
+    may_hold_secret,
+    names_a_webhook,
+    secret_parts,
+)
 from composer.documents import Js, KeyPath, Node
 
 
@@ -25,7 +30,7 @@ class QuickLook:
             for key, item in value.items():
                 inner = item.value
                 kind = type(inner)
-                if key not in self._harmless_keys and self._is_telling(key):
+                if key not in self._harmless_keys and self._is_telling(key, inner):
                     found.append((*path, key))
                 elif kind is dict or kind is list:
                     found += self.suspects(item, (*path, key))
@@ -46,10 +51,12 @@ class QuickLook:
             return found
         return [path] if isinstance(value, str) and self._has_secret(value) else []
 
-    def _is_telling(self, key: str) -> bool:
+    def _is_telling(self, key: str, value: object) -> bool:
         """Whether the key has a say in the verdict. For `value`, the label beside it has."""
-        if is_secret(key) or names_a_variable(key) or names_a_webhook(key) or key == "value":
+        if is_secret(key) or names_a_webhook(key) or key == "value":
             return True
+        if names_a_variable(key):
+            return isinstance(value, str) and looks_like_a_key(value)
         self._harmless_keys.add(key)
         return False
 

@@ -83,9 +83,9 @@ def may_hold_secret(text: str) -> bool:
 
 def looks_like_a_key(text: str) -> bool:
     """People paste the key where its name belongs, as in `apiKeyEnv`."""
-    return bool(re.fullmatch(_TOKEN, text) or re.fullmatch(_UUID, text)) or (
-        len(text) >= 32 and _is_random(text)
-    )
+    if len(text) < _SHORTEST_TOKEN:
+        return False
+    return bool(re.fullmatch(_TOKEN, text)) or (len(text) >= 32 and _is_random(text))
 
 
 def reveals_nothing(text: str) -> bool:
