@@ -5,7 +5,7 @@ import tracemalloc
 import warnings
 
 import pytest
-from hypothesis import assume, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -63,17 +63,16 @@ TAGGED = st.recursive(
 @settings(max_examples=200)
 @given(st.lists(TAGGED, min_size=3, max_size=7), st.integers(2, 7))
 def test_layers_merged_together_give_what_they_give_in_turn(patched, monkeypatch, texts, batch):
-    layers = [parse(Source(f"k: {text}")) for text in texts]
-    in_turn = None
-    try:
-        for layer in layers:
-            in_turn = merging.merge(in_turn, layer)
-    except ComposerError:
-        assume(False)
+    in_turn, faults = None, []
+    for text in texts:
+        in_turn = merging.merge(in_turn, parse(Source(f"k: {text}")), faults=faults)
     monkeypatch.setattr(merging, "_BATCH", batch)
     patches = "\n".join(f"- {{id: a, config: {{k: {text}}}}}" for text in texts)
-    row = patched(patches, base="- {id: a, name: p}").checked().row("a")
-    assert row.config.plain() == in_turn.plain()
+    composition = patched(patches, base="- {id: a, name: p}")
+    row = composition.row("a")
+    assert (row.config.plain(), len(composition.diagnostics)) == (in_turn.plain(), len(faults))
+    if faults:
+        return
     # The history ends in the leaves that the row has, and in no others.
     last = {path: found[0].node for path, found in histories(row, ("config", "k")).items()}
     leaves = dict(row.node.leaves())

@@ -269,3 +269,28 @@ def test_a_key_that_is_set_again_after_a_reset_goes_last(patched):
 def test_an_overlay_that_is_named_as_the_profile_is_led_to_the_option(patched):
     [found] = patched(base="- {id: a, config: {x: 2}}").diagnostics
     assert found.fix.endswith("if this file holds patches, pass it with --patch")
+
+
+@pytest.mark.parametrize("later", ["{deep: {y: [5]}}", "{deep: 5}", "{deep: !reset }", "!override {}"])
+@pytest.mark.parametrize("between", [0, 200])
+def test_an_append_to_what_is_no_list_is_reported_though_a_later_layer_replaces_it(patched, later, between):
+    others = "- {id: a, config: {x: 2}}\n" * between
+    composition = patched(
+        others, "- {id: a, config: {deep: {y: !append [1]}}}", f"- {{id: a, config: {later}}}"
+    )
+    [found] = composition.errors
+    assert (found.code, str(found.place)) == ("cannot-append", "patch2.yml:1:30")
+    assert "base.yml:1:46 is a number" in found.message
+
+
+def test_only_the_faulty_append_is_skipped(patched):
+    composition = patched("- {id: a, config: {deep: !append [1], x: 2}}", "- {id: a, config: {deep: {w: 4}}}")
+    assert [found.code for found in composition.errors] == ["cannot-append"]
+    assert composition.row("a").config.plain() == {**UNCHANGED, "x": 2, "deep": {"y": 2, "z": 3, "w": 4}}
+
+
+def test_tags_in_an_inserted_row_are_applied(patched):
+    config = "{gone: !reset , deep: !override {y: 1, z: !reset }, items: !append [1]}"
+    row = patched(f"- insert: [{{id: n, name: p, disabled: !reset , config: {config}}}]").checked().row("n")
+    assert row.node.plain() == {"id": "n", "name": "p", "config": {"deep": {"y": 1}, "items": [1]}}
+    assert not any(node.tag for _, node in row.node.walk())

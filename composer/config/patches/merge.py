@@ -9,7 +9,7 @@ which ride under the first of them: a small patch to a wide mapping then costs O
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any
@@ -34,13 +34,10 @@ def merge(*layers: Node | None, faults: list[Diagnostic] | None = None) -> Node 
     given = [layer for layer in layers if layer]
     if len(given) < 2:
         return _without_tags(given[0]) if given else None
-    merger = _Merger()
+    if any(map(_has_tag, given[1:])):
+        given = _without_bad_appends(given, faults)
     while len(given) > 1:
-        given = [merger.combine(given[at : at + _BATCH]) for at in range(0, len(given), _BATCH)]
-    if faults is not None:
-        faults += merger.faults
-    elif merger.faults:
-        raise ComposerError(merger.faults)
+        given = [_Merger().combine(given[at : at + _BATCH]) for at in range(0, len(given), _BATCH)]
     return _without_tags(given[0])
 
 
@@ -94,8 +91,9 @@ def merge_trees(trees: tuple[NumberedKeys, ...]) -> Any:
 
 
 class _Merger:
+    """Makes one merge."""
+
     def __init__(self) -> None:
-        self.faults: list[Diagnostic] = []
         self._leaves: list[Node | Run] = []
         self._origins: dict[KeyPath, Node] = {}
         """For each converted mapping, the node whose place and tag the merged one takes."""
@@ -105,7 +103,6 @@ class _Merger:
         converted = self._convert(layers, ())
         if isinstance(converted[-1], Node):
             return converted[-1]
-        self._leaves.clear()
         trees = tuple(self._numbered(tree) for tree in converted if type(tree) is dict)
         return self._to_node(merge_trees(trees), ())
 
@@ -118,7 +115,7 @@ class _Merger:
     def _convert(self, values: list[Node], path: KeyPath) -> list[Any]:
         """What each layer's value for one key goes in as: a dict where mappings meet, else a leaf."""
         if values[-1].tag == APPEND:
-            return [*values[:-1], self._appended(values)]
+            return [*values[:-1], _appended(values)]
         start = len(values) - 1
         while start and merges_into_earlier(values[start]) and _is_mapping(values[start - 1]):
             start -= 1
@@ -136,8 +133,8 @@ class _Merger:
         for tree in trees:
             for key in shared.intersection(tree):
                 holders[key].append(tree)
-        for key in sorted(holders):  # A set's order would shuffle the faults.
-            self._convert_key(holders[key], (*path, key))
+        for key, sharing in holders.items():
+            self._convert_key(sharing, (*path, key))
         # What is replaced only holds the key's position.
         return [*({} for _ in replaced), *(_with_runs(tree, shared) for tree in trees)]
 
@@ -152,23 +149,6 @@ class _Merger:
             else:
                 trees[at][key] = value
 
-    def _appended(self, values: list[Node]) -> Node:
-        """The list that the last values, all tagged `!append`, leave."""
-        start = len(values) - 1
-        while start and values[start].tag == APPEND:
-            start -= 1
-        first, additions = values[start], values[start + 1 :]
-        is_empty = first.tag == RESET or first.value is None
-        if not is_empty and type(first.value) is not list:
-            message = f"cannot append: the value set at {first.place} is {first.kind}, not a list"
-            fix = "set the whole list instead"
-            self.faults += [Diagnostic(message, node.place, fix, code="cannot-append") for node in additions]
-            return _Merger().combine(values[: start + 1])
-        lists = additions if is_empty else [first, *additions]
-        joined = values[-1].holding([item for node in lists for item in node.value])
-        joined.tag = APPEND if first.tag == APPEND else None
-        return joined
-
     def _to_node(self, merged: dict[str, Any], path: KeyPath) -> Node:
         items: dict[str, Node] = {}
         for key, item in merged.items():
@@ -182,6 +162,65 @@ class _Merger:
         return Node(items, origin.source, origin.mark, origin.key_mark, origin.tag)
 
 
+def _appended(values: list[Node]) -> Node:
+    """The list that the last values, all tagged `!append`, leave."""
+    start = len(values) - 1
+    while start and values[start].tag == APPEND:
+        start -= 1
+    first = values[start]
+    lists = values[start + 1 :] if _is_unset(first) else values[start:]
+    joined = values[-1].holding([item for node in lists for item in node.value])
+    joined.tag = APPEND if first.tag == APPEND else None
+    return joined
+
+
+def _without_bad_appends(layers: list[Node], faults: list[Diagnostic] | None) -> list[Node]:
+    kept = dict(enumerate(layers))
+    for layer, path, fault in list(_bad_appends(kept)):
+        if faults is None:
+            raise ComposerError([fault])
+        faults.append(fault)
+        if path:
+            kept[layer] = _without_key(kept[layer], path)
+        else:
+            del kept[layer]
+    return list(kept.values())
+
+
+def _bad_appends(values: dict[int, Node], path: KeyPath = ()) -> Iterator[tuple[int, KeyPath, Diagnostic]]:
+    """Each `!append` to what is no list, among the values that numbered layers give one key.
+
+    This is not left to the merge, which never looks at what a later layer replaces.
+    """
+    earlier: Node | None = None
+    replacements = 0
+    meeting: defaultdict[tuple[int, str], dict[int, Node]] = defaultdict(dict)
+    for layer, node in values.items():
+        if node.tag == APPEND and earlier and type(earlier.value) is not list and not _is_unset(earlier):
+            message = f"cannot append: the value set at {earlier.place} is {earlier.kind}, not a list"
+            fault = Diagnostic(message, node.place, "set the whole list instead", code="cannot-append")
+            yield layer, path, fault
+            continue
+        earlier = node
+        if not merges_into_earlier(node):
+            replacements += 1  # The keys from here on meet none of those before.
+        if _is_mapping(node):
+            for key, item in node.value.items():
+                meeting[replacements, key][layer] = item
+    for (_, key), inner in meeting.items():
+        if len(inner) > 1:
+            yield from _bad_appends(inner, (*path, key))
+
+
+def _without_key(node: Node, path: KeyPath) -> Node:
+    items = dict(node.value)
+    if len(path) > 1:
+        items[path[0]] = _without_key(items[path[0]], path[1:])
+    else:
+        del items[path[0]]
+    return tagged(node.holding(items), node.tag)
+
+
 def _with_runs(tree: dict[str, Any], shared: set[str]) -> dict[str, Any]:
     """The mapping with each run of its own keys as one leaf."""
     result: dict[str, Any] = {}
@@ -192,6 +231,10 @@ def _with_runs(tree: dict[str, Any], shared: set[str]) -> dict[str, Any]:
         else:
             result[keys[0]] = list(zip(keys, map(tree.get, keys), strict=True))
     return result
+
+
+def _is_unset(node: Node) -> bool:
+    return node.tag == RESET or node.value is None
 
 
 def _is_mapping(node: Node) -> bool:
