@@ -19,10 +19,20 @@ _UNDECODED = re.compile(r"[\ud800-\udfff]")
 _BLOCK_ENTRY = re.compile(r"(?:-|[\w.-]+:) +\S")
 
 
+class Index(str):
+    """A step of a path that was typed as `[0]`. Unlike `.0`, it can never be a new key."""
+
+    __slots__ = ()
+
+
 def split_path(text: str) -> list[str]:
-    r"""`a.b\.c` is `["a", "b.c"]`, and `a[0]` is `["a", "0"]`."""
-    dotted = re.sub(r"\[([0-9]+)\]", r".\1", text)
-    return [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", dotted)]
+    r"""`a.b\.c` is `["a", "b.c"]`, and `a[0]` is `["a", Index("0")]`."""
+    first, *rest = re.split(r"(?<!\\)\.|(?=\[[0-9]+\])", text)
+    return [first.replace("\\.", "."), *map(_step, rest)]
+
+
+def _step(text: str) -> str:
+    return Index(text[1:-1]) if re.fullmatch(r"\[[0-9]+\]", text) else text.replace("\\.", ".")
 
 
 def join_path(path: Iterable[str | int]) -> str:

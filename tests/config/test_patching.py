@@ -294,3 +294,26 @@ def test_tags_in_an_inserted_row_are_applied(patched):
     row = patched(f"- insert: [{{id: n, name: p, disabled: !reset , config: {config}}}]").checked().row("n")
     assert row.node.plain() == {"id": "n", "name": "p", "config": {"deep": {"y": 1}, "items": [1]}}
     assert not any(node.tag for _, node in row.node.walk())
+
+
+@pytest.mark.parametrize(
+    ("assignment", "words"),
+    [
+        ("a.new[0]=1", "no layer has set this list"),
+        ("a.new.deeper[0].key=1", "no layer has set this list"),
+        ("a.x[0]=1", "patch1.yml:1:23 is text"),
+        ("a.deep[0]=1", "to add the key 0, write .0"),
+        ("a.items[0][0]=1", "is a number"),
+        ("a.items[2]=1", "the list has 2 items"),
+    ],
+)
+def test_brackets_pick_only_an_item_that_is_there(patched, assignment, words):
+    composition = patched("- {id: a, config: {x: '${a.items}'}}", sets=[assignment])
+    [found] = composition.errors
+    assert found.code == "no-such-item" and words in render(found)
+    assert composition.row("a").config.plain() == {**UNCHANGED, "x": "${a.items}"}
+
+
+def test_a_number_after_a_dot_may_be_a_new_key_which_brackets_then_pick(patched):
+    weights = patched(sets=["a.w.0=1", "a.w.1=1", "a.w[1]=5"]).checked().row("a").config.plain()["w"]
+    assert weights == {"0": 1, "1": 5} and set(map(type, weights)) == {str}

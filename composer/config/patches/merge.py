@@ -14,8 +14,9 @@ from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any
 
-from composer.diagnostics import ComposerError, Diagnostic
+from composer.diagnostics import ComposerError, Diagnostic, Place
 from composer.documents import KeyPath, Node
+from composer.documents.keypath import Index
 
 NumberedKeys = tuple[tuple[str, "NumberedKeys | int"], ...]
 """A mapping's keys, each with a mapping or the number of a leaf."""
@@ -66,15 +67,29 @@ def nest(base: Node | None, path: Sequence[str], value: Node) -> Node:
     if not path:
         return value
     key, below = path[0], base and base.child(path[0])
+    items = list(base.value) if base and type(base.value) is list else None
+    if below is None and (items is not None or type(key) is Index):
+        raise _no_such_item(base, key, value.key_place)
     inner = nest(below, path[1:], value)
-    if base is None or type(base.value) is not list:
-        return value.holding({key: inner})
-    if below is None:
-        fix = f"the list has {len(base.value)} items, counted from 0; `+=` adds one"
-        raise ComposerError(f'"{key}" is not an item of this list', value.key_place, fix, code="no-such-item")
-    items = list(base.value)
+    if items is None:
+        return value.holding({str(key): inner})
     items[int(key) : int(key) + 1] = filter(None, [merge(below, inner)])
     return value.holding(items)
+
+
+def _no_such_item(base: Node | None, key: str, place: Place) -> ComposerError:
+    fix = "set the whole list, as in `key=[a, b]`"
+    if base is None:
+        message = f"[{key}] picks an item of a list, and no layer has set this list"
+        fix += "; a plugin's default cannot be changed item by item"
+    elif type(base.value) is list:
+        message = f'"{key}" is not an item of this list'
+        fix = f"the list has {len(base.value)} items, counted from 0; `+=` adds one"
+    else:
+        message = f"[{key}] picks an item of a list, and the value set at {base.place} is {base.kind}"
+        if type(base.value) is dict:
+            fix = f"to add the key {key}, write .{key}"
+    return ComposerError(message, place, fix, code="no-such-item")
 
 
 @lru_cache(maxsize=4096)

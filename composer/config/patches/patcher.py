@@ -19,7 +19,7 @@ from composer.config.patches.slips import misspelt_value
 from composer.config.rows import Revision, Row, RowIndex
 from composer.diagnostics import ComposerError, Diagnostic, did_you_mean
 from composer.documents import Node
-from composer.documents.keypath import Assignment
+from composer.documents.keypath import Assignment, Index
 from composer.documents.nodes import Position
 from composer.shipped import SHIPPED
 
@@ -126,7 +126,7 @@ class Patcher(RowIndex):
             layers = [row.config, *self._unmerged.get(row, ())]
             if row.name == "values":
                 self.diagnostics += misspelt_value(layers, assignment)
-            if any(leads_into_list(layer, path) for layer in layers):
+            if Index in map(type, path) or any(leads_into_list(layer, path) for layer in layers):
                 self._merge_config(row)  # `nest` needs the list's other items.
             self._update(row, value, {"config": nest(row.config, path, value)})
 
