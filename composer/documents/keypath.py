@@ -66,6 +66,9 @@ def parse_assignment(source: Source) -> Assignment:
     value = parse_value(source, len(target) + 1)
     value.key_mark = Position(0, len(row) + 1)
     if target.endswith("+"):
+        if value.tag not in (None, "!append"):
+            message = f"`+=` adds to a list, so it cannot take {value.tag}"
+            raise ComposerError(message, value.place, "write `=` alone", code="bad-assignment")
         value = value if type(value.value) is list else value.holding([value])
         value.tag = "!append"
     return Assignment(row, path, value)

@@ -317,3 +317,9 @@ def test_brackets_pick_only_an_item_that_is_there(patched, assignment, words):
 def test_a_number_after_a_dot_may_be_a_new_key_which_brackets_then_pick(patched):
     weights = patched(sets=["a.w.0=1", "a.w.1=1", "a.w[1]=5"]).checked().row("a").config.plain()["w"]
     assert weights == {"0": 1, "1": 5} and set(map(type, weights)) == {str}
+
+
+@pytest.mark.parametrize("value", ["!override [9]", "!reset"])
+def test_appending_takes_no_tag_that_says_otherwise(patched, value):
+    [found] = patched(sets=[f"a.items+={value}"]).errors
+    assert found.fix == "write `=` alone"
