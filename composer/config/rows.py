@@ -198,7 +198,7 @@ class RowIndex(ABC):
     def finish(self) -> list[Row]:
         """The final top-level rows, each group's `config` listing its final children."""
 
-    def insert_all(self, patch: Node, group: Row | None) -> None:
+    def apply_insert(self, patch: Node, group: Row | None) -> None:
         rows = patch.value["insert"]
         if type(rows.value) is not list:
             fix = "start each row with `- `, as in `insert: [{id: my-row, name: ./plugin.py}]`"
@@ -215,13 +215,17 @@ class RowIndex(ABC):
                 subject=group.id,
             )
             return
-        for node in rows.value:
+        self.insert_each(rows.value, group)
+        if group and rows.value:
+            group.touch(patch)
+
+    def insert_each(self, nodes: Iterable[Node], group: Row | None) -> None:
+        """A faulty row is reported, and the rest are still inserted."""
+        for node in nodes:
             try:
                 self.insert(node, group)
             except ComposerError as error:
                 self.diagnostics += error.diagnostics
-        if group and rows.value:
-            group.touch(patch)
 
     def passes_guard(self, row: Row, guard: Node, name: Any) -> bool:
         if not name or name in (row.get("name"), row.get("factory")):

@@ -323,3 +323,10 @@ def test_a_number_after_a_dot_may_be_a_new_key_which_brackets_then_pick(patched)
 def test_appending_takes_no_tag_that_says_otherwise(patched, value):
     [found] = patched(sets=[f"a.items+={value}"]).errors
     assert found.fix == "write `=` alone"
+
+
+def test_a_faulty_row_of_a_group_does_not_take_the_rows_after_it_along(patched):
+    base = "- {id: team, group: true, config: [{id: one}, {id: two, name: p}, {id: three}]}"
+    composition = patched("- {id: two, disabled: true}", base=base)
+    assert [found.code for found in composition.diagnostics] == ["invalid-row", "invalid-row"]
+    assert list(composition.by_id) == ["team", "two"]

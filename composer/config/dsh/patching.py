@@ -37,7 +37,7 @@ class DshPatcher(RowIndex):
             message = f'row "{row.id}" is gone, so this patch does nothing'
             self._note(message, patch.place, "delete it", ("its group is replaced", row.removed_by.place))
         elif inserts:
-            self.insert_all(patch, row)
+            self.apply_insert(patch, row)
             for key in fields.keys() - {"id", "insert"}:
                 self._note(
                     f"dsh ignores `{key}` beside `insert`", fields[key].key_place, "give it its own patch"

@@ -14,7 +14,7 @@ from composer.config.patches.fields import (
     default_id,
     plugin_name,
 )
-from composer.config.patches.merge import OVERRIDE, RESET, leads_into_list, merge, nest, tagged
+from composer.config.patches.merge import APPEND, OVERRIDE, RESET, leads_into_list, merge, nest, tagged
 from composer.config.patches.slips import misspelt_value
 from composer.config.rows import Revision, Row, RowIndex
 from composer.diagnostics import ComposerError, Diagnostic, did_you_mean
@@ -47,7 +47,7 @@ class Patcher(RowIndex):
             if guard and not self.passes_guard(row, guard, plugin_name(guard)):
                 return
         if "insert" in fields and fields["insert"].value is not None:
-            self.insert_all(patch, row)
+            self.apply_insert(patch, row)
         if row:
             self._update(row, patch, fields)
         elif fields.keys() - {"insert"}:
@@ -247,11 +247,11 @@ class Patcher(RowIndex):
         if rows.value is not None and type(rows.value) is not list:
             message = f"a group's `config` is a list of rows, not {rows.kind}"
             raise ComposerError(message, rows.place, "patch its rows by their own ids", code="invalid-row")
-        if rows.tag != "!append":
+        if rows.tag != APPEND:
             for child in group.children:
                 self._remove(child, rows)
-        for node in rows.value or ():
-            self.insert(node, group)
+            group.children = []
+        self.insert_each(rows.value or (), group)
 
     def _supersede(self, earlier: Row, row: Row) -> None:
         if earlier in row.lineage():
