@@ -13,6 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 from composer.config.expressions.evaluator import Evaluator
 from composer.config.history import histories
 from composer.config.patches import merge as merging
+from composer.config.patches import patcher
 from composer.diagnostics import ComposerError, Source
 from composer.documents import parse
 
@@ -183,3 +184,10 @@ def test_a_small_patch_to_a_wide_mapping_gives_omegaconf_few_keys(patched, monke
     config = patched(json.dumps([{"id": "a", "config": patch}]), base=base).row("a").config
     assert list(config.plain().items()) == list((wide | patch).items())
     assert [[key for key, _ in tree] for tree in given] == [["k0", "k500", "k501"], ["new", "k500"]]
+
+
+def test_an_override_does_not_search_all_those_before_it(patched, monkeypatch):
+    searched = []
+    monkeypatch.setattr(patcher, "leads_into_list", lambda layer, path: searched.append(layer))
+    deep = patched(sets=[f"a.deep.k{n}={n}" for n in range(600)]).checked().row("a").config.plain()["deep"]
+    assert len(deep) == 602 and len(searched) < 600 * 100

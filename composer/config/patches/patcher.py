@@ -24,6 +24,7 @@ from composer.documents.nodes import Position
 from composer.shipped import SHIPPED
 
 _MAX_GROUP_DEPTH = 16
+_MAX_SEARCHED_LAYERS = 100
 
 
 class Patcher(RowIndex):
@@ -126,8 +127,10 @@ class Patcher(RowIndex):
             layers = [row.config, *self._unmerged.get(row, ())]
             if row.name == "values":
                 self.diagnostics += misspelt_value(layers, assignment)
-            if Index in map(type, path) or any(leads_into_list(layer, path) for layer in layers):
-                self._merge_config(row)  # `nest` needs the list's other items.
+            # `nest` needs a list's other items. Merging now and then keeps the search for one short.
+            may_pick_item = Index in map(type, path) or any(leads_into_list(layer, path) for layer in layers)
+            if may_pick_item or len(layers) > _MAX_SEARCHED_LAYERS:
+                self._merge_config(row)
             self._update(row, value, {"config": nest(row.config, path, value)})
 
     def finish(self) -> list[Row]:
