@@ -24,7 +24,7 @@ from composer.config.patches.patcher import Patcher
 from composer.config.patches.slips import refuse_choice_by_set
 from composer.config.profiles import Profile
 from composer.config.projects import import_folders
-from composer.config.rows import Row
+from composer.config.rows import Row, how_to_write_dotted
 from composer.config.secrets import RowSecrets
 from composer.config.selection import Overrides, Patches, PatchText, Selection, StrPath, select
 from composer.diagnostics import (
@@ -141,7 +141,8 @@ class Composition:
 
     def row(self, row_id: str) -> Row:
         if row_id not in self.by_id:
-            fix = suggest(row_id, self.by_id, f"`{self.selection.command('dump-config')}` lists the rows")
+            listing = f"`{self.selection.command('dump-config')}` lists the rows"
+            fix = how_to_write_dotted(row_id, self.by_id) or suggest(row_id, self.by_id, listing)
             raise ComposerError(f'no row has the id "{row_id}"', fix=fix, code="no-such-row", subject=row_id)
         return self.by_id[row_id]
 

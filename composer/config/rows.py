@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from composer.config.layers import Kind
 from composer.config.patches.merge import merge
 from composer.diagnostics import ComposerError, Diagnostic, Place, Speller, warning
-from composer.documents import Node
+from composer.documents import Node, join_path
 
 
 class Revision(NamedTuple):
@@ -144,6 +144,12 @@ class Row:
                 row.patched_by[patch.source.label] = None
 
 
+def how_to_write_dotted(start: str, ids: Iterable[str]) -> str | None:
+    """A plugin's row takes its module's name as its id, and a path such as `shop.reports.key` splits that."""
+    meant = next((row_id for row_id in ids if row_id.startswith(f"{start}.")), None)
+    return meant and f"before a key, write the id \"{meant}\" as '{join_path([meant])}'"
+
+
 class RowIndex(ABC):
     """Applies patch files in order. A dialect says what inserting and updating mean."""
 
@@ -241,6 +247,8 @@ class RowIndex(ABC):
         if (gone := self.removed.get(row_id)) and gone.removed_by:
             fix = f"delete the {what}"
             related.append(("the row is removed", gone.removed_by.place))
+        elif self.kind == "set" and (dotted := how_to_write_dotted(row_id, self.by_id)):
+            fix = dotted
         elif self.kind == "set":
             fix = self.speller.suggest(row_id, self.by_id, "--dump-config lists the rows")
         else:

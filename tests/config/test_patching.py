@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from composer import compose
 from composer.config.history import histories
-from composer.diagnostics import render
+from composer.diagnostics import ComposerError, render
 
 UNCHANGED = {"x": 1, "deep": {"y": 2, "z": 3}, "items": [1, 2]}
 
@@ -330,3 +330,12 @@ def test_a_faulty_row_of_a_group_does_not_take_the_rows_after_it_along(patched):
     composition = patched("- {id: two, disabled: true}", base=base)
     assert [found.code for found in composition.diagnostics] == ["invalid-row", "invalid-row"]
     assert list(composition.by_id) == ["team", "two"]
+
+
+def test_an_id_with_a_dot_is_shown_as_a_path_takes_it(patched):
+    composition = patched(base="- {name: shop.reports}", sets=["shop.reports.x=1", r"shop\.reports.y=2"])
+    [found] = composition.diagnostics
+    assert found.fix.endswith(r"'shop\.reports'")
+    assert composition.row("shop.reports").config.plain() == {"y": 2}
+    with pytest.raises(ComposerError, match=r"shop\\\.reports"):
+        composition.row("shop")
