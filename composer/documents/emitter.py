@@ -16,8 +16,13 @@ Comment = Callable[[Node], str]
 
 _PLAIN = re.compile(r"(?![-?:,\[\]{}#&*!|>'\"%@` ]|\.\.\.)(?:[^:# ]++|:(?=[^ ])|(?<! )#| (?!$))++")
 # Text to YAML 1.2, but not to the YAML 1.1 tools that may read a dump.
-_AMBIGUOUS = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?\d[\d_]*(?::\d+)*(?:\.[\d_]*)?").fullmatch
+_AMBIGUOUS = re.compile(
+    r"(?i:y|n|yes|no|on|off)|<<|="
+    r"|[-+]?(?:\d[\d_]*(?::\d+)*(?:\.[\d_]*)?|\.\d[\d_]*)(?:[eE][-+]\d+)?|[-+]?0[bx][\da-fA-F_]+"
+    r"|\d{4}-\d\d?-\d\d?(?:(?:[Tt]| +)\d\d?:\d\d:\d\d.*)?"
+).fullmatch
 _LONGEST_KEY = 1000
+"""YAML looks only about this far for the colon, so a longer key needs `? ` before it."""
 # Most values are a few words, which need no quotes.
 _WORDS = re.compile(r"(?!(?i:null|true|false)$)[A-Za-z/][A-Za-z0-9_.,/ -]{3,}+(?<! )").fullmatch
 
@@ -60,8 +65,12 @@ def inline_text(value: Any) -> str:
         needs_quotes = type(value) is str and text == value and re.search(r"[,\[\]{}]|^\?", text)
         return json.dumps(value, ensure_ascii=False) if needs_quotes else text
 
+    def entry(key: Any, inner: Any) -> str:
+        text = item(key)
+        return f"{'? ' if len(text) > _LONGEST_KEY else ''}{text}: {item(inner)}"
+
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{item(key)}: {item(inner)}" for key, inner in value.items()) + "}"
+        return "{" + ", ".join(map(entry, value, value.values())) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(item, value)) + "]"
     return scalar_text(value)

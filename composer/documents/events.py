@@ -32,7 +32,7 @@ _HIGH, _LOW = "u[dD][89abAB][0-9a-fA-F]{2}", "u[dD][c-fC-F][0-9a-fA-F]{2}"
 """JSON escapes a character such as an emoji in these two halves."""
 _PAIR = _STAND_INS["\\"] + _HIGH + _STAND_INS["\\"] + _LOW
 _MISREAD = (
-    ("?", r"\?(?<=[\s\[,{]\?)(?=\S)"),  # `{key: ???}` holds no key indicator,
+    ("?", r"\?(?:(?<=[\s\[,{]\?)(?=\S)|(?<=:\?))"),  # `{key: ???}` and `[a:?]` hold no key indicator,
     (":", r":(?:(?<=[\[,]:)|(?<=[\[,:] :))(?=[^\s,\[\]{}])"),  # `[::1]` holds no value indicator,
     ("\x85", "\x85"),  # and these three end no line.
     ("\u2028", "\u2028"),
