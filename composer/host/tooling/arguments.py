@@ -12,7 +12,6 @@ from composer.services.tools import ToolError
 
 Schema = Mapping[str, Any]
 
-_MAX_DEPTH = 32  # A schema may refer to itself.
 _JSON_TYPES: dict[type, set[str]] = {
     list: {"array"},
     dict: {"object"},
@@ -40,11 +39,11 @@ def read_arguments(tool: str, arguments: str | Mapping[str, Any], schema: Schema
 
 def types_of(schema: Any, root: Schema) -> set[str]:
     """The JSON types that a part of `root` takes. Empty if it does not say."""
-    return _types(_alternatives(schema, root))
+    return _types(_alternatives([schema], root))
 
 
 def _decoded(value: Any, schemas: list[Any], root: Schema) -> Any:
-    options = [option for schema in schemas for option in _alternatives(schema, root)]
+    options = _alternatives(schemas, root)
     if not options:
         return value
     if isinstance(value, str) and (wanted := _types(options)) and "string" not in wanted:
@@ -66,18 +65,29 @@ def _members(options: list[Schema], key: str) -> list[Any]:
     ]
 
 
-def _alternatives(schema: Any, root: Schema, depth: int = 0) -> list[Schema]:
-    """The plain schemas that a schema's unions and references stand for."""
-    if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
-        return []
-    members = [member for union in ("anyOf", "oneOf", "allOf") for member in schema.get(union, ())]
-    if str(reference := schema.get("$ref")).startswith("#"):
-        target: Any = root
-        for key in str(reference).split("/")[1:]:
-            target = target.get(key) if isinstance(target, Mapping) else None
-        members.append(target)
-    own = [schema] if "type" in schema or not members else []
-    return own + [option for member in members for option in _alternatives(member, root, depth + 1)]
+def _alternatives(schemas: list[Any], root: Schema) -> list[Schema]:
+    """The plain schemas that unions and references stand for. Each counts once, since they may form a loop."""
+    plain: list[Schema] = []
+    waiting, seen = list(schemas), set()
+    while waiting:
+        schema = waiting.pop()
+        if not isinstance(schema, Mapping) or id(schema) in seen:
+            continue
+        seen.add(id(schema))
+        members = [member for union in ("anyOf", "oneOf", "allOf") for member in schema.get(union, ())]
+        if (reference := str(schema.get("$ref"))).startswith("#"):
+            members.append(_target(reference, root))
+        if "type" in schema or not members:
+            plain.append(schema)
+        waiting += members
+    return plain
+
+
+def _target(reference: str, root: Schema) -> Any:
+    target: Any = root
+    for key in reference.split("/")[1:]:
+        target = target.get(key) if isinstance(target, Mapping) else None
+    return target
 
 
 def _types(options: list[Schema]) -> set[str]:

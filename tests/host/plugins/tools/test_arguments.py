@@ -61,6 +61,19 @@ async def test_a_tool_with_a_schema_gets_a_dict_and_the_call(tools):
     assert tools.offered()[1].spec.parameters == ORDER
 
 
+async def test_a_deep_tree_of_several_kinds_is_decoded_down_to_its_leaf(tools):
+    """If each kind's children were looked at apart, this would take 3 ** 30 steps."""
+    kinds = [
+        {"type": "object", "title": kind, "properties": {"of": {"$ref": "#"}, "n": {"type": "integer"}}}
+        for kind in ("and", "or", "not")
+    ]
+    tools.register(order, name="filter", schema={"anyOf": kinds})
+    given, wanted = {"n": "1"}, {"n": 1}
+    for _ in range(30):
+        given, wanted = {"of": given}, {"of": wanted}
+    assert (await tools.call("filter", given)).value["got"] == wanted
+
+
 async def test_null_is_a_value_of_a_required_parameter_that_takes_anything(tools):
     tools.register(order, name="store", schema={"properties": {"value": {}}, "required": ["value"]})
     assert (await tools.call("store", {"value": None})).value["got"] == {"value": None}
