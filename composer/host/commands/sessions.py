@@ -12,7 +12,7 @@ from composer.cli.invocation import Invocation
 from composer.cli.output import print_json, styled
 from composer.diagnostics import printable
 from composer.host.transcripts.export import as_json, as_markdown, local_time
-from composer.services.sessions import Sessions
+from composer.services.sessions import Found, Sessions
 
 
 def run(invocation: Invocation) -> int:
@@ -47,24 +47,22 @@ def _parser(invocation: Invocation) -> ArgumentParser:
 
 
 async def _list(sessions: Sessions, args: Namespace) -> None:
-    limit = args.limit or None
-    one_more = limit and limit + 1  # To learn whether there are more.
+    one_more = args.limit + 1 if args.limit else None  # To learn whether there are more.
     if args.words:
-        found = [
-            (match.session, match.excerpt) for match in await sessions.search(" ".join(args.words), one_more)
-        ]
+        found = await sessions.search(" ".join(args.words), one_more)
     else:
-        found = [(session, "") for session in await sessions.recent(one_more)]
+        found = [Found(session, "") for session in await sessions.recent(one_more)]
+    shown = found[: args.limit or None]
     if args.json:
-        print_json([asdict(session) for session, _ in found[:limit]])
+        print_json([asdict(session) for session, _ in shown])
     else:
-        for session, excerpt in found[:limit]:
+        for session, excerpt in shown:
             print(styled(session.id, "name"), local_time(session.updated), printable(session.title), sep="  ")
             if excerpt:
                 print(f"    {styled(excerpt, 'dim')}")
         if not found:
             print("no session holds those words" if args.words else "there are no sessions", file=sys.stderr)
-    if len(found) == one_more:
+    if len(found) > len(shown):
         print("there are more: add --limit 0 to list all", file=sys.stderr)
 
 

@@ -21,6 +21,9 @@ def test_sessions_are_listed_latest_first_and_found_by_words(cli, ask, fake):
     assert first in out and second not in out and "Take the ferry." in out
     _, out, err = cli("sessions", "list", "--json", "--limit", "1")
     assert [session["id"] for session in json.loads(out)] == [second] and "there are more" in err
+    for limit in (0, 2, 10**30):
+        _, out, err = cli("sessions", "list", "--limit", limit)
+        assert len(out.splitlines()) == 2 and err == ""
 
 
 def test_a_session_is_shown_and_exported_with_how_its_turns_ended(cli, ask, fake, picture):
@@ -51,6 +54,12 @@ def test_delete_takes_the_pictures_too_and_a_wrong_id_deletes_nothing(cli, ask, 
     assert code == 1 and 'no session "nope"' in err and first in cli("sessions").out
     assert cli("sessions", "delete", first, second).out == f"deleted {first}  One\ndeleted {second}  Two\n"
     assert cli("sessions").out == "" and not any(path.is_file() for path in home.glob("attachments/**/*"))
+
+
+def test_an_id_with_a_stray_space_is_refused_and_not_exported_as_an_empty_session(cli, ask):
+    session = ask("One")
+    code, out, err = cli("sessions", "export", f"{session} ")
+    assert (code, out) == (1, "") and f'there is no session "{session} "' in err
 
 
 def test_a_project_in_the_working_directory_changes_nothing(cli, ask, write):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -49,7 +50,7 @@ class SqliteSessions:
 
     async def recent(self, limit: int | None = None) -> list[Session]:
         query = "SELECT * FROM sessions ORDER BY updated DESC LIMIT ?"
-        bound = [-1 if limit is None else limit]
+        bound = [sys.maxsize if limit is None else min(limit, sys.maxsize)]
         return await self._database.run(lambda db: [Session(*row) for row in db.execute(query, bound)])
 
     async def search(self, words: str, limit: int | None = None) -> list[Found]:

@@ -38,7 +38,7 @@ class StoredMessage(NamedTuple):
 
 
 def find(db: Connection, session_id: str) -> Session:
-    if row := db.execute("SELECT * FROM sessions WHERE id = ?", [one_line(session_id)]).fetchone():
+    if row := db.execute("SELECT * FROM sessions WHERE id = ?", [_storable(session_id)]).fetchone():
         return Session(*row)
     latest = db.execute("SELECT id FROM sessions ORDER BY updated DESC LIMIT 1").fetchone()
     fix = f"the latest is {latest[0]}" if latest else None
@@ -87,8 +87,12 @@ def unused(db: Connection, images: set[str]) -> set[str]:
 
 
 def one_line(text: str) -> str:
-    """A short line that SQLite takes: a browser can send half of a surrogate pair."""
-    return " ".join(text[: 10 * _LONGEST_TITLE].split())[:_LONGEST_TITLE].encode(errors="replace").decode()
+    return _storable(" ".join(text[: 10 * _LONGEST_TITLE].split())[:_LONGEST_TITLE])
+
+
+def _storable(text: str) -> str:
+    """A browser can send half of a surrogate pair, which SQLite does not take."""
+    return text.encode(errors="replace").decode()
 
 
 def _title(message: Message) -> str:
