@@ -241,6 +241,18 @@ async def test_a_damaged_message_keeps_its_pictures_so_no_number_shifts(
         assert third.data == await ctx.attachments.read(tan.id)
 
 
+async def test_the_migration_keeps_a_whole_picture_that_follows_a_damaged_one(home, picture):
+    async with boot("base") as ctx:
+        session = (await ctx.sessions.create()).id
+        red, blue = [await ctx.attachments.save(picture(colour=c).read_bytes()) for c in ("red", "blue")]
+        await ctx.sessions.append(session, Message.user(Image(red), Image(blue)))
+    sql(home, "DROP TABLE stand_ins")
+    sql(home, "PRAGMA user_version = 2")
+    sql(home, "UPDATE messages SET json = replace(json, 'false}, ', '?')")
+    async with boot("base") as ctx:
+        assert numbered_images(await ctx.sessions.messages(session)) == [Image(blue)]
+
+
 async def test_the_picture_of_a_damaged_message_lasts_as_long_as_its_session(ctx, session, home, picture):
     attachment = await ctx.attachments.save(picture().read_bytes())
     other = (await ctx.sessions.create()).id

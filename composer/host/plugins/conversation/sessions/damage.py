@@ -15,7 +15,8 @@ from composer.host.transcripts.message_json import message_from_json, message_to
 from composer.services.messages import Image, Message, numbered_images
 
 _MISSING = "[A message is missing here: it could not be read.]"
-_IMAGE_BLOCK = re.compile(rb'\{"type": "image", "attachment": .+?, "displayOnly": (?:true|false)\}')
+# A block whose end is damaged must not run on into the next one.
+_IMAGE_BLOCK = re.compile(rb'\{"type": "image", (?:(?!\{"type": ).)+?, "displayOnly": (?:true|false)\}')
 
 
 def decode(data: bytes, stand_in: bytes | None = None) -> Message:
