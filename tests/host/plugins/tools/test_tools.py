@@ -71,6 +71,16 @@ async def test_a_tool_whose_when_fails_is_left_out_alone(rows, caplog):
     assert "picky is left out: its `when` raised AttributeError" in caplog.text
 
 
+async def test_a_restriction_that_fails_withholds_only_the_tool_that_it_was_asked_about(rows, caplog):
+    async with boot(rows) as ctx:
+        ctx.tools.restrict(lambda tool, route: "not here" if tool.name == "echo" and route.sees else None)
+        names = [tool.name for tool in ctx.tools.offered()]
+        result = await ctx.tools.call("echo", {"text": "a"})
+    assert "refuse" in names and "echo" not in names
+    assert result.is_error and "`restrict` raised AttributeError" in result.text
+    assert result.text in caplog.text
+
+
 def test_call_reads_values_as_yaml_but_keeps_text_as_typed(cli, rows):
     out = cli("call", "echo", "text=Note: 1.10 ", "times=2", "schema=[a, b]", "--profile", rows).out
     assert out == '{"said": "Note: 1.10 Note: 1.10 ", "by": "mine", "schema": ["a", "b"], "session": null}\n'

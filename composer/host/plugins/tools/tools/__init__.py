@@ -183,7 +183,13 @@ class Toolbox:
             return f"{tool.name} is switched off by {self.ctx.id}.deny"
         if self.config.allow is not None and not any_matches(self.config.allow, tool.name, route):
             return f"{tool.name} is not among the tools of {self.ctx.id}.allow"
-        return next(filter(None, (refuse(tool, route) for refuse in reversed(self.refusals.values()))), None)
+        try:
+            reasons = (refuse(tool, route) for refuse in reversed(self.refusals.values()))
+            return next(filter(None, reasons), None)
+        except Exception as error:  # The rule may have been meant to withhold it.
+            reason = f"{tool.name} is withheld: a function given to `restrict` raised {describe_error(error)}"
+            self.ctx.logger.error("%s", reason)
+            return reason
 
     def _has_schema(self, tool: FunctionTool) -> bool:
         """One tool whose parameters have no JSON Schema must not take the others down."""
