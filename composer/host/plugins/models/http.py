@@ -72,8 +72,8 @@ class Connections:
         from composer.host.wire.http.download import Downloader
 
         config = self._config
-        guard = Downloader(config.user_agent, config.proxy, config.allow_networks, self._ctx.selection)
-        return await guard.download(url, max_bytes, timeout, https_only)
+        downloader = Downloader(config.user_agent, config.proxy, config.allow_networks, self._ctx.selection)
+        return await downloader.download(url, max_bytes, timeout, https_only)
 
     async def close(self) -> None:
         if self._client:

@@ -7,12 +7,13 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from composer import ComposerError, Context
-from composer.diagnostics import hide_in_text, require_extra, suggest
+from composer import Context
+from composer.diagnostics import hide_in_text, suggest
+from composer.host.extras.requiring import require_extra_for
 from composer.host.wire.search.sources import distinct, search_error, source
 from composer.services.errors import Setting
 from composer.services.llm import Route
-from composer.services.web import SearchResult
+from composer.services.web import SearchError, SearchResult
 
 inject = ["web", "http"]
 
@@ -43,10 +44,7 @@ class Ddgs:
         self._config = config
 
     def available(self, route: Route | None) -> bool:
-        try:
-            require_extra("ddgs", "ddgs", "search with no key")
-        except ComposerError as error:
-            raise search_error(error.diagnostics[0].message, error.diagnostics[0].fix) from None
+        require_extra_for(SearchError, "ddgs", "ddgs", "search with no key")
         return True
 
     def is_native(self, route: Route) -> bool:

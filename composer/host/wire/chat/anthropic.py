@@ -48,10 +48,8 @@ def body(route: Route, request: Request) -> Json:
     if retention == "long" and route.model.compat.get("supportsLongCacheRetention") is False:
         retention = "short"
     cached = retention in ("short", "long") and len(request.messages) > 1
-    history, controls = (
-        exchanges(request.messages, str(route), route.takes_tools),
-        _thinking(route, request, cap),
-    )
+    history = exchanges(request.messages, str(route), route.takes_tools)
+    controls = _thinking(route, request, cap)
     switch = controls.get("thinking", {"type": "adaptive"})
     replays = any(isinstance(block, Reasoning) for exchange in history for block in exchange.blocks)
     if replays and route.model.compat.get("bindsThinking") and switch["type"] == "adaptive":

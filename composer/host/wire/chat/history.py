@@ -76,7 +76,8 @@ def _add(
             text = block.arguments if arguments else "{}"
             call = ToolCall(_id(block.id, own, taken), _NOT_IN_NAMES.sub("_", block.name)[:64] or "_", text)
             images = [item for item in result.content if isinstance(item, Pixels)]
-            output = result.text if result.text.strip() else "The image follows." if images else "(no output)"
+            without_text = "The image follows." if images else "(no output)"
+            output = result.text if result.text.strip() else without_text
             into.blocks.append(call)
             into.answered.append(AnsweredCall(call, arguments, output, result.is_error))
             # Inside a result, Chat Completions takes no image, and llama.cpp refuses or silently drops one.

@@ -30,13 +30,15 @@ _DELTAS: dict[str, Kind] = {
 def body(route: Route, request: Request) -> Json:
     wish, cap = thinking(route, request), output_cap(route, request)
     reasons = bool(route.model.efforts or (wish and wish.on))
-    reasoning = wish and wish.effort and present(effort=wish.effort, summary="auto" if wish.on else None)
+    reasoning = None
+    if wish and wish.effort:
+        reasoning = present(effort=wish.effort, summary="auto" if wish.on else None)
     tools = [
         {"type": "function", "name": tool.name, "description": tool.description}
         | {"parameters": tool.parameters, "strict": False}
         for tool in request.tools
     ]
-    capped = cap and route.model.compat.get("supportsMaxOutputTokens", True)
+    takes_cap = route.model.compat.get("supportsMaxOutputTokens", True)
     return present(
         model=route.model.id,
         instructions=request.system or None,
@@ -48,8 +50,8 @@ def body(route: Route, request: Request) -> Json:
         tools=tools or None,
         stream=True,
         store=False,
-        max_output_tokens=max(cap or 0, LEAST_OUTPUT_TOKENS) if capped else None,
-        reasoning=reasoning or None,
+        max_output_tokens=max(cap, LEAST_OUTPUT_TOKENS) if cap and takes_cap else None,
+        reasoning=reasoning,
         include=["reasoning.encrypted_content"] if reasons else None,
     )
 

@@ -56,8 +56,11 @@ class Downloader:
         async with new_client(await new_transport(url.scheme == "https", proxy), self.user_agent) as client:
             client.headers["accept-encoding"] = "identity"
             client.timeout = httpx.Timeout(None)
-            sending = client.send(client.build_request("GET", url), stream=True) if proxy else None
-            async with aclosing(await (sending or _send_to(client, url, addresses))) as response:
+            if proxy:
+                response = await client.send(client.build_request("GET", url), stream=True)
+            else:
+                response = await _send_to(client, url, addresses)
+            async with aclosing(response):
                 if response.has_redirect_location:
                     return response.headers["location"]
                 data = await _content(response, max_bytes)

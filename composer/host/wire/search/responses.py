@@ -43,7 +43,7 @@ async def search(
     provider = route.provider
     url = endpoint_url(provider.base_url, PATH)
     endpoint = Endpoint(client, url, bearer(key), provider.headers, idle_timeout=provider.idle_timeout)
-    cap = max_output_tokens and output_cap(route, Request((), max_tokens=max_output_tokens))
+    cap = output_cap(route, Request((), max_tokens=max_output_tokens))
     body = present(
         model=route.model.id,
         instructions=_INSTRUCTIONS,

@@ -12,7 +12,7 @@ from composer.host.images.cache import Cache
 from composer.host.plugins.models.llm.tokens import most_tiles
 from composer.services.attachments import Attachment, ImageError
 from composer.services.llm import ImageLimits, LlmError, Route
-from composer.services.messages import Message, Pixels, Text
+from composer.services.messages import Message, Pixels, Text, numbered_images
 
 if TYPE_CHECKING:
     from composer.services.llm import Box, Prepared
@@ -36,22 +36,19 @@ class Pictures:
         return await self._prepared(f"sha256:{digest}", read, limits, region, max_tiles)
 
     async def outgoing(self, route: Route, messages: Sequence[Message]) -> Sequence[Message]:
-        held = {index: images for index, message in enumerate(messages) if (images := [*message.images()])}
-        if not held:
+        with_images = {index: message for index, message in enumerate(messages) if any(message.images())}
+        if not with_images:
             return messages
-        shown = [image.attachment for images in held.values() for image in images if not image.display_only]
+        shown = [image.attachment for image in numbered_images(with_images.values())]
         if route.sees:
-            last = len(messages) - 1
-            asked = sum(
-                not image.display_only for image in held.get(last, ()) if messages[last].role == "user"
-            )
+            asked = len(numbered_images(messages[-1:])) if messages[-1].role == "user" else 0
             ready = [part for message in messages for part in message.blocks(Pixels)]
             swaps = iter(await self._fitted(route, shown, ready, asked))
         else:
             swaps = (_omitted(item, "this model accepts text only") for item in shown)
         copy = list(messages)
-        for index in held:
-            copy[index] = copy[index].replace_images(lambda image: () if image.display_only else next(swaps))
+        for index, message in with_images.items():
+            copy[index] = message.replace_images(lambda image: () if image.display_only else next(swaps))
         return copy
 
     async def _fitted(

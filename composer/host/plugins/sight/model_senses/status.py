@@ -50,15 +50,12 @@ async def status(ctx: Context, route: Route, probe: bool) -> dict[str, Any]:
     if faults := [found.message for found in ctx.loader.diagnostics if found.row == ctx.id]:
         report["mountError"] = "; ".join(faults)
     if probe:
-        harness, sight, native = await asyncio.gather(
-            _outcome(_harness_search(ctx, route)),
-            _outcome(_sight(ctx, route)),
-            _outcome(native_search(ctx, route, _QUERY, False, 90))
-            if is_xai(route.provider)
-            else asyncio.sleep(0),
-        )
+        checks: list[Awaitable[Answer | SearchResult]] = [_harness_search(ctx, route), _sight(ctx, route)]
+        if is_xai(route.provider):
+            checks.append(native_search(ctx, route, _QUERY, include_x=False, seconds=90))
+        harness, sight, *native = await asyncio.gather(*map(_outcome, checks))
         report["harnessWeb"]["live"] = harness
-        report |= {"liveVision": sight, "liveSearch": native or harness}
+        report |= {"liveVision": sight, "liveSearch": native[0] if native else harness}
     return report
 
 

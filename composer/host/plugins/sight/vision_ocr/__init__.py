@@ -21,13 +21,13 @@ class LocalReader:
     def __init__(self, name: str) -> None:
         self._name = name
         self._recogniser: Recogniser | None = None
-        self._turn = asyncio.Lock()  # One picture already keeps every core busy.
+        self._reading = asyncio.Lock()  # One picture already keeps every core busy.
 
     def __str__(self) -> str:
         return self._name
 
     async def read(self, picture: Picture, region: Box | None = None) -> Reading:
-        async with self._turn:
+        async with self._reading:
             self._recogniser = self._recogniser or await asyncio.to_thread(_load)
             return await self._recogniser.read(picture, region)
 
