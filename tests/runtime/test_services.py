@@ -258,3 +258,21 @@ async def test_a_plugin_may_wrap_a_service_and_offer_it_under_its_own_name(profi
     fields = {"real": {"provides": "realDb"}, "wrapper": {"inject": {"db": "realDb"}}}
     async with boot(profile(fields, real=offering("real"), wrapper=wrapper), strict=True) as ctx:
         assert ctx.db == "cached real"
+
+
+async def test_a_registry_may_change_while_it_is_read_as_by_another_thread(profile):
+    registry = Registry()
+    async with boot(profile(a=lambda ctx: None)) as ctx:
+        registry.add(ctx, "early")
+        assert registry.values(where=lambda _: registry.add(ctx, "late")) == ["early"]
+        assert list(registry) == ["early", "late"]
+
+
+async def test_an_entry_that_on_change_refuses_leaves_with_its_row(profile):
+    def refuse():
+        if "bad" in registry:
+            raise ValueError("not that one")
+
+    registry = Registry(on_change=refuse)
+    async with boot(profile(a=lambda ctx: registry.add(ctx, "bad"))) as ctx:
+        assert (states(ctx), list(registry)) == ({"a": "failed"}, [])

@@ -41,7 +41,6 @@ class Registry(Generic[T]):
         entry = Entry(value, object() if key is None else key, owner, order, shadows)
         rivals = self._entries.setdefault(entry.key, [])
         rivals.append(entry)
-        self._changed(entry.key)
 
         def remove() -> None:
             rivals[:] = [other for other in rivals if other is not entry]
@@ -49,7 +48,9 @@ class Registry(Generic[T]):
                 del self._entries[entry.key]
             self._changed(entry.key)
 
-        return owner.effect(remove)
+        undo = owner.effect(remove)  # First, since `on_change` may raise.
+        self._changed(entry.key)
+        return undo
 
     def get(self, key: Hashable, where: Callable[[T], bool] | None = None) -> T | None:
         """The value that counts for a key, among those that `where` accepts."""
@@ -57,7 +58,8 @@ class Registry(Generic[T]):
         return entry.value if entry else None
 
     def values(self, where: Callable[[T], bool] | None = None) -> list[T]:
-        winners = [entry for rivals in self._entries.values() if (entry := _winner(rivals, where))]
+        # From a copy, since the loop's thread may add or remove one while another thread emits.
+        winners = [entry for rivals in list(self._entries.values()) if (entry := _winner(rivals, where))]
         winners.sort(key=lambda entry: (entry.order, entry.owner.position))
         return [entry.value for entry in winners]
 
