@@ -275,3 +275,36 @@ async def test_a_running_row_does_not_keep_the_task_that_started_it(profile):
     async with boot(profile(a=apply)) as ctx:
         assert ctx.loader.states["a"].state == "running"
         assert not tasks
+
+
+def test_a_synchronous_program_can_run_async_undos_early(profile, caplog):
+    undone = queue.Queue()
+
+    async def undo():
+        undone.put("undone")
+
+    def part(ctx):
+        ctx.effect(undo)
+        ctx.effect(lambda: undone.put(asyncio.get_running_loop().is_running()))
+
+    with boot(profile(db=provider("db", []))) as ctx:
+        ctx.effect(undo)()
+        assert undone.get(timeout=10) == "undone"
+        remove = ctx.inject(["db"], part)
+        ctx.loader.run(ctx.loader.settled())
+        remove()
+        assert [undone.get(timeout=10), undone.get(timeout=10)] == [True, "undone"]
+    assert caplog.text == ""
+
+
+def test_ctrl_c_in_a_part_undoes_what_it_had_set_up(profile):
+    log = []
+
+    def part(ctx):
+        ctx.effect(lambda: log.append("-part"))
+        raise KeyboardInterrupt
+
+    rows = profile(db=provider("db", log), owner=lambda ctx: ctx.inject(["db"], part))
+    with pytest.raises(KeyboardInterrupt), boot(rows):
+        pass
+    assert log == ["+db", "-part", "-db"]

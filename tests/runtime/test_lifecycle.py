@@ -277,3 +277,49 @@ async def test_a_cancelled_exit_still_runs_every_undo(profile):
 
     await asyncio.wait([task := asyncio.create_task(program())])
     assert task.cancelled() and log == ["+db", "-db"]
+
+
+async def test_an_async_undo_that_was_run_early_ends_before_the_provider_stops(profile):
+    log = []
+
+    async def flush():
+        await asyncio.sleep(0.02)
+        log.append("flushed")
+
+    def apply(ctx):
+        flush_now = ctx.effect(flush)
+        flush_now()
+
+    async with boot(profile(db=provider("db", log), user={"apply": apply, "inject": ["db"]})):
+        pass
+    assert log == ["+db", "flushed", "-db"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_part_may_remove_itself_as_it_starts(profile, caplog, is_async):
+    log = []
+
+    def owner(ctx):
+        def once(ctx):
+            ctx.effect(lambda: log.append("-part"))
+            remove()
+
+        async def once_async(ctx):
+            once(ctx)
+
+        remove = ctx.inject(["db"], once_async if is_async else once)
+
+    async with boot(profile(owner=owner, db=provider("db", log))):
+        assert (log, caplog.text) == (["+db", "-part"], "")
+
+
+async def test_a_part_that_fails_after_its_removal_is_logged_and_leaves_no_finding(profile, caplog):
+    def owner(ctx):
+        async def part(ctx):
+            remove()
+            raise KeyError("late")
+
+        remove = ctx.inject(["db"], part)
+
+    async with boot(profile(owner=owner, db=provider("db", []))) as ctx:
+        assert ctx.loader.diagnostics == [] and "KeyError: 'late'" in caplog.text

@@ -47,7 +47,7 @@ class TimeLimits:
     """Time that passes while other code blocks the thread is not held against anyone."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop = loop
+        self.loop = loop
         self.aborted = False
         self._call_deadline = inf
         self._watches: dict[asyncio.Task[Any], _Watch] = {}
@@ -77,7 +77,7 @@ class TimeLimits:
 
         Late work is cancelled, and left behind if it goes on even so.
         """
-        loop = self._loop
+        loop = self.loop
         if isinstance(task := work, asyncio.Task):
             task.add_done_callback(self._task_ended)
         else:  # Not through the loop's task factory, which might run it before it is watched.
@@ -104,14 +104,14 @@ class TimeLimits:
     def cancel(self, owner: object) -> None:
         for task, watch in self._watches.items():
             if watch.owner is owner:
-                self._loop.call_soon(self._give_notice, task)
+                self.loop.call_soon(self._give_notice, task)
 
     def abort(self) -> None:
         """Give up on all the work in progress, and on any to come."""
         self.aborted = True
         for task in self._watches:
             # Later, so that one that has not begun yet can be cancelled cleanly.
-            self._loop.call_soon(self._give_notice, task)
+            self.loop.call_soon(self._give_notice, task)
 
     def _tick(self) -> None:
         # Ticks are counted and not seconds, so that a long stall of the event loop is only one of them.
@@ -124,14 +124,14 @@ class TimeLimits:
                     self._end(task, None)
             elif watch.waited >= watch.seconds and monotonic() > watch.deadline:
                 self._give_notice(task)
-        self._timer = self._loop.call_later(_TICK_SECONDS, self._tick) if self._watches else None
+        self._timer = self.loop.call_later(_TICK_SECONDS, self._tick) if self._watches else None
 
     def _give_notice(self, task: asyncio.Task[Any]) -> None:
         if (watch := self._watches.get(task)) and not watch.is_cancelled and task.cancel():
             watch.is_cancelled, watch.waited = True, 0
 
     async def _await(self, work: Awaitable[Any]) -> None:
-        task = asyncio.current_task(self._loop)
+        task = asyncio.current_task(self.loop)
         assert task
         token = _limited_task.set(task)
         try:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import Context as Variables
+from functools import partial
 from inspect import isawaitable
 from typing import Any
 
 from composer.runtime.concurrency.jobs import Job, begin
 from composer.runtime.concurrency.limits import TimeLimits
 from composer.runtime.concurrency.tasks import awaited, start_task
+from composer.runtime.concurrency.threads import in_loop_thread
 
 Undo = Callable[[], Any]
 STOP_TIMEOUT_SECONDS = 3.0
@@ -47,7 +49,9 @@ class Scope:
 
         def run_now() -> Any:
             result = undo() if self._undos.pop(token, None) else None
-            return start_task(awaited(result)) if isawaitable(result) else result
+            if isawaitable(result):
+                return in_loop_thread(self._limits.loop, partial(self._finish_early_undo, result))
+            return result
 
         return run_now
 
@@ -63,3 +67,10 @@ class Scope:
                 self._on_error(failure)
         # An undo that comes later is run by the code that adds it, which may be using these variables itself.
         self._is_undoing, self.variables = False, None
+
+    def _finish_early_undo(self, rest: Awaitable[Any]) -> asyncio.Task[Any]:
+        """The close waits for it, since it may need the services that stop next."""
+        task = start_task(awaited(rest))
+        self._undos[task] = lambda: task
+        task.add_done_callback(lambda _: self._undos.pop(task, None))
+        return task

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from composer.graph.faults import plugin_fault
 from composer.runtime.concurrency.jobs import Job, begin, each_in_turn
 from composer.runtime.concurrency.tasks import start_task
+from composer.runtime.concurrency.threads import in_loop_thread
 from composer.runtime.context import Context
 from composer.runtime.context.scope import Undo
 
@@ -22,7 +23,7 @@ class Injection:
         self.services = services
         self.apply = apply
         self.ctx: Context | None = None
-        """Set while the services exist, even if `apply` failed."""
+        """Set from the end of `apply`, even if that failed, for as long as the services exist."""
         self.withdraw_fault: Undo | None = None
 
 
@@ -41,7 +42,7 @@ class Injections:
             del self._all[injection]
             return begin(self._stop(injection))
 
-        return remove
+        return partial(in_loop_thread, self._kernel.loop, remove)
 
     async def start_due(self) -> None:
         """Start those whose services all exist, and any that they add in turn."""
@@ -64,16 +65,20 @@ class Injections:
         if injection not in self._all:
             return
         owner = injection.owner
-        ctx = injection.ctx = Context(self._kernel, owner._step, owner, owner._injected + injection.services)
-        error = yield from self._kernel.apply(ctx, partial(injection.apply, ctx))
-        if error is None:
-            return
-        if owner._step:
-            what = f"failed to start its part that uses {', '.join(injection.services)}"
-            injection.withdraw_fault = self._kernel.report(plugin_fault(owner._step, what, error))
-        else:
-            owner._log_fault("failed in `ctx.inject`", error)
-        yield from ctx._scope.close(error)
+        ctx = Context(self._kernel, owner._step, owner, owner._injected + injection.services)
+        try:
+            error = yield from self._kernel.apply(ctx, partial(injection.apply, ctx))
+        finally:  # After a Ctrl-C too, so that the unloading finds it.
+            injection.ctx = ctx
+        if error is not None:
+            if owner._step and injection in self._all:
+                what = f"failed to start its part that uses {', '.join(injection.services)}"
+                injection.withdraw_fault = self._kernel.report(plugin_fault(owner._step, what, error))
+            else:
+                owner._log_fault("failed in `ctx.inject`", error)
+            yield from ctx._scope.close(error)
+        elif injection not in self._all:  # It was removed while it started.
+            yield from self._stop(injection)
 
     def _stop(self, injection: Injection) -> Job[None]:
         if injection.withdraw_fault:
