@@ -323,3 +323,24 @@ async def test_a_part_that_fails_after_its_removal_is_logged_and_leaves_no_findi
 
     async with boot(profile(owner=owner, db=provider("db", []))) as ctx:
         assert ctx.loader.diagnostics == [] and "KeyError: 'late'" in caplog.text
+
+
+class Panic(BaseException):
+    pass
+
+
+def panics(*_):
+    raise Panic
+
+
+async def panics_async(*_):
+    raise Panic
+
+
+@pytest.mark.parametrize("code", [panics, panics_async])
+async def test_an_error_that_is_no_exception_harms_only_its_row(profile, caplog, code):
+    log = []
+    user = {"apply": lambda ctx: ctx.effect(code), "inject": ["db"]}
+    async with boot(profile(bad=code, db=provider("db", log), user=user)) as ctx:
+        assert states(ctx) == {"bad": "failed", "db": "running", "user": "running"}
+    assert log == ["+db", "-db"] and 'row "user" failed to clean up: Panic' in caplog.text

@@ -15,9 +15,6 @@ from composer.graph.watchdog import INTERVAL_SECONDS, Overdue, limited
 from composer.runtime.concurrency.jobs import Job
 from composer.runtime.concurrency.tasks import running_loop
 
-_PLUGIN_FAILURES = (Exception, SystemExit, Overdue, asyncio.CancelledError)
-"""What a plugin's code may raise that fails only the plugin."""
-
 _TICK_SECONDS = 0.05
 _GRACE_SECONDS = 0.5
 _limited_task: ContextVar[asyncio.Task[Any] | None] = ContextVar("limited_task", default=None)
@@ -60,7 +57,9 @@ class TimeLimits:
         outer, self._call_deadline = self._call_deadline, monotonic() + seconds
         try:
             result = function() if variables is None else variables.run(function)
-        except _PLUGIN_FAILURES as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # The panic of a Rust extension is no `Exception`, for one.
             return limited(error, seconds)
         finally:
             self._call_deadline = outer
@@ -117,7 +116,7 @@ class TimeLimits:
         # Ticks are counted and not seconds, so that a long stall of the event loop is only one of them.
         for task, watch in list(self._watches.items()):
             watch.waited += _TICK_SECONDS
-            if task.done():  # By a Ctrl-C, or by a cancellation before it had begun.
+            if task.done():  # By what `_await` lets pass, or by a cancellation before it had begun.
                 self._task_ended(task)
             elif watch.is_cancelled:
                 if watch.waited > _GRACE_SECONDS:
@@ -136,7 +135,7 @@ class TimeLimits:
         token = _limited_task.set(task)
         try:
             await work
-        except _PLUGIN_FAILURES as error:
+        except (Exception, SystemExit, Overdue, asyncio.CancelledError) as error:
             self._end(task, error)
         else:
             self._end(task, None)
