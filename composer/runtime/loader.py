@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from composer.config import Composition, Selection
 from composer.diagnostics import ComposerError, Diagnostic, render, suggest
-from composer.graph import Plan, State
+from composer.graph import Plan, State, Step
 from composer.graph.wiring import with_blocked
 from composer.runtime.change import Change, Snapshot
 from composer.runtime.concurrency.jobs import begin
@@ -85,19 +85,7 @@ class Loader:
     @property
     def states(self) -> dict[str, Status]:
         """Each row's state, and why it does not run. Groups have none."""
-        blocked = self.plan.blocked_by(self._kernel.failures)
-        causes = {step: row_id for row_id, steps in blocked.items() for step in steps}
-        states = {}
-        for row_id, step in self.plan.steps.items():
-            if fault := self._kernel.failures.get(row_id):
-                states[row_id] = Status("failed", fault.message)
-            elif row_id in self._kernel.running:
-                states[row_id] = Status("running")
-            elif cause := causes.get(step):
-                states[row_id] = Status("blocked", f'"{cause}" failed')
-            else:
-                states[row_id] = Status(step.state, step.reason)
-        return states
+        return self._states_of(self.plan.steps.values())
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
@@ -153,7 +141,7 @@ class Loader:
     def absence(self, service: str) -> ComposerError:
         """An error that says why a service is not running."""
         if owner := self.plan.owner(service):
-            state, reason = self.states[owner.id]
+            state, reason = self._states_of([owner])[owner.id]
             why = f'row "{owner.id}" ' + ("is not started" if state == "ready" else f"is {state}: {reason}")
             fix: str | None = f"see `{self.selection.command('explain', owner.id)}`"
         else:
@@ -225,6 +213,21 @@ class Loader:
                     await kernel.unload()
 
         await to_the_end(start_task(unload()))
+
+    def _states_of(self, steps: Iterable[Step]) -> dict[str, Status]:
+        blocked = self.plan.blocked_by(self._kernel.failures)
+        causes = {step: row_id for row_id, waiting in blocked.items() for step in waiting}
+        states = {}
+        for step in steps:
+            if fault := self._kernel.failures.get(step.id):
+                states[step.id] = Status("failed", fault.message)
+            elif step.id in self._kernel.running:
+                states[step.id] = Status("running")
+            elif cause := causes.get(step):
+                states[step.id] = Status("blocked", f'"{cause}" failed')
+            else:
+                states[step.id] = Status(step.state, step.reason)
+        return states
 
     async def _reload(self, retry: bool, since: Snapshot | None, veto: Veto | None) -> Change:
         kernel = self._kernel
