@@ -10,13 +10,14 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Its passes over the growing heap would take a third of the time of composing or planning."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # Perhaps by another thread, which may enable it again at any moment.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 @contextmanager
