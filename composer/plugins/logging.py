@@ -9,7 +9,7 @@ from logging.config import dictConfig
 from typing import Any
 
 from composer.diagnostics import ComposerError, Diagnostic, Secrets, suggest
-from composer.documents import KeyPath
+from composer.documents import KeyPath, join_path
 from composer.graph.checks import CheckContext
 from composer.graph.faults import describe_error
 from composer.runtime import Context
@@ -24,7 +24,7 @@ _SECTIONS = ["formatters", "filters", "handlers", "loggers", "root"]
 _STANDARD_ATTRIBUTES = frozenset(vars(logging.makeLogRecord({})))
 
 
-def check_plan(ctx: CheckContext, config: dict[str, Any]) -> Iterator[Diagnostic]:
+def check_plan(ctx: CheckContext, config: Any) -> Iterator[Diagnostic]:
     """Find misspelt names without applying anything, so that `check` sees them and a reload is refused."""
 
     def unknown(kind: str, name: object, known: Collection[str], path: KeyPath) -> Iterator[Diagnostic]:
@@ -34,15 +34,24 @@ def check_plan(ctx: CheckContext, config: dict[str, Any]) -> Iterator[Diagnostic
             message = f'logging has no {kind} "{name}"'
             yield Diagnostic(message, ctx.place(*path), fix, code="logging-name", subject=name)
 
+    def no_mapping(name: str, path: KeyPath) -> Diagnostic:
+        fix = "write it as `logging.config.dictConfig` takes it"
+        return Diagnostic(
+            f"`{name}` must be a mapping", ctx.place(*path), fix, code="logging-shape", subject=name
+        )
+
+    if not isinstance(config, dict):
+        yield no_mapping("config", ())
+        return
     for key, value in config.items():
         yield from unknown("setting", key, [*_DEFAULTS, *_SECTIONS, "incremental"], (key,))
         if key in _SECTIONS and not isinstance(value, dict):
-            fix = "write it as `logging.config.dictConfig` takes it"
-            yield Diagnostic(
-                f"`{key}` must be a mapping", ctx.place(key), fix, code="logging-shape", subject=key
-            )
+            yield no_mapping(key, (key,))
             return
     for path, entry in _loggers_and_handlers(config):
+        if not isinstance(entry, dict):
+            yield no_mapping(join_path(path), path)
+            continue
         yield from unknown("level", entry.get("level"), logging.getLevelNamesMapping(), (*path, "level"))
         for key, section in (("formatter", "formatters"), ("filters", "filters"), ("handlers", "handlers")):
             names = entry.get(key)
@@ -105,12 +114,11 @@ def _scrubbed(record: logging.LogRecord, secrets: Secrets) -> logging.LogRecord:
     return safe
 
 
-def _loggers_and_handlers(config: dict[str, Any]) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+def _loggers_and_handlers(config: dict[str, Any]) -> Iterator[tuple[KeyPath, Any]]:
     yield ("root",), config.get("root", {})
     for section in ("loggers", "handlers"):
         for name, entry in config.get(section, {}).items():
-            if isinstance(entry, dict):
-                yield (section, name), entry
+            yield (section, name), entry
 
 
 def _restorer(logger: logging.Logger) -> Callable[[], None]:

@@ -159,6 +159,14 @@ def test_check_names_a_mistake_in_the_config_and_opens_no_file(cli, write, work,
     assert code == 1 and re.search(expected, out + err) and not (work / "app.log").exists()
 
 
+@pytest.mark.parametrize(
+    ("config", "name"), [("[{root: {}}]", "config"), ("{loggers: {httpx: WARNING}}", "loggers.httpx")]
+)
+def test_check_finds_what_should_be_a_mapping(cli, write, config, name):
+    code, out, err = cli("check", write("rows.yml", f"- {{name: logging, config: {config}}}"))
+    assert code == 1 and f"`{name}` must be a mapping" in out + err
+
+
 async def test_a_handler_that_cannot_be_built_is_named(write):
     with pytest.raises(ComposerError, match="handler 'file': FileNotFoundError"):
         async with boot(write("rows.yml", LOGGING.replace("app.log", "nowhere/app.log")), strict=True):
