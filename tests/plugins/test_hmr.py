@@ -191,6 +191,20 @@ async def test_an_emptied_layer_holds_other_edits_until_it_has_a_comment(
     assert (ctx.counter, ctx.other) == ([0], 2)
 
 
+async def test_an_emptied_profile_holds_other_edits_until_it_is_written(ctx, write, home, caplog):
+    await effect_of(ctx, lambda: write("shared.py", "VALUE = 2"))
+    for count, (file, text) in enumerate(
+        [(home / "profiles/app/profile.yml", ""), ("shared.py", "VALUE = 3")]
+    ):
+        write(file, text)
+        async with asyncio.timeout(20):
+            while caplog.text.count("profile.yml was emptied, so reloads wait") <= count:
+                await asyncio.sleep(0.01)
+    assert (ctx.other, ctx.loader.refused) == (2, [])
+    change = await effect_of(ctx, lambda: write(home / "profiles/app/profile.yml", "bundles: [hmr]"))
+    assert (change.restarted, ctx.other) == (["other"], 3)
+
+
 async def test_an_emptied_layer_that_a_reload_has_applied_holds_nothing(ctx, layer_emptied, write):
     await ctx.loader.reload()
     await effect_of(ctx, lambda: write("shared.py", "VALUE = 2"))
