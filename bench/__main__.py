@@ -12,6 +12,7 @@ from bench.harness import Bench
 SUITES = (
     "dumps",
     "merges",
+    "expressions",
     "instantiate",
     "starts",
     "reloads",

@@ -7,22 +7,23 @@ from collections.abc import Mapping, Set
 from inspect import isclass, ismodule, isroutine
 from typing import Any
 
-from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
-from pydantic_core import to_jsonable_python
-
 from composer.diagnostics import HIDDEN
 from composer.documents import ImportRef, ServiceRef
 from composer.graph.calls import Call, Container, Imported, Injected
 from composer.graph.services import split_isolated
 from composer.graph.validation.schemas import usual_spelling
 
+_SCALARS = (str, int, float, bool, type(None))
+
 
 def to_plain(value: Any, reveal: bool = False) -> Any:
     """A validated config as plain data with YAML's keys, defaults included. `reveal` opens `SecretStr`s."""
-    if isinstance(value, Secret | SecretStr | SecretBytes):
-        return to_plain(value.get_secret_value()) if reveal else HIDDEN
-    if isinstance(value, ServiceRef | ImportRef):
+    if type(value) in _SCALARS or isinstance(value, ServiceRef | ImportRef):
         return value
+    if type(value) is dict:
+        return {str(key): to_plain(item, reveal) for key, item in value.items()}
+    if type(value) is list:
+        return [to_plain(item, reveal) for item in value]
     if isinstance(value, Injected):
         return ServiceRef(split_isolated(value.service)[0])
     if isinstance(value, Imported):
@@ -31,28 +32,35 @@ def to_plain(value: Any, reveal: bool = False) -> Any:
         owner = getattr(value, "__module__", None)
         return ImportRef(f"{owner}:{value.__qualname__}" if owner else value.__name__)
     if isinstance(value, Container):
-        value = value.items
-    elif isinstance(value, Call):
+        return to_plain(value.items, reveal)
+    if isinstance(value, Call):
         target = {} if value.is_implied else {"_target_": str(value.factory.name)}
-        value = target | arguments_of(value)
-    elif isinstance(value, RootModel):
+        return to_plain(target | arguments_of(value), reveal)
+    return _object_to_plain(value, reveal)
+
+
+def _object_to_plain(value: Any, reveal: bool) -> Any:
+    from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr
+    from pydantic_core import to_jsonable_python
+
+    if isinstance(value, Secret | SecretStr | SecretBytes):
+        return to_plain(value.get_secret_value()) if reveal else HIDDEN
+    if isinstance(value, RootModel):
         return to_plain(value.root, reveal)
-    elif isinstance(value, BaseModel):
-        value = {_key_of(value, name): item for name, item in value}
-    elif dataclasses.is_dataclass(value):
+    if isinstance(value, BaseModel):
+        return to_plain({_key_of(value, name): item for name, item in value}, reveal)
+    if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value) if field.init]
-        value = {_key_of(value, name): getattr(value, name) for name in names}
+        return to_plain({_key_of(value, name): getattr(value, name) for name in names}, reveal)
     if isinstance(value, Mapping):
-        return {str(key): to_plain(item, reveal) for key, item in value.items()}
+        return to_plain(dict(value), reveal)
     if isinstance(value, Set):  # Python's order changes from run to run.
-        return sorted((to_plain(item, reveal) for item in value), key=_numbers_then_text)
+        return sorted(to_plain(list(value), reveal), key=_numbers_then_text)
     if isinstance(value, list | tuple):
-        return [to_plain(item, reveal) for item in value]
-    return (
-        value.decode(errors="replace")
-        if isinstance(value, bytes)
-        else to_jsonable_python(value, fallback=str)
-    )
+        return to_plain(list(value), reveal)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return to_jsonable_python(value, fallback=str)
 
 
 def arguments_of(call: Call) -> dict[str, Any]:
@@ -74,7 +82,7 @@ def arguments_of(call: Call) -> dict[str, Any]:
 def is_plain(value: Any) -> bool:
     if type(value) in (list, tuple):
         return all(map(is_plain, value))
-    return type(value) in (str, int, float, bool, type(None))
+    return type(value) in _SCALARS
 
 
 def _numbers_then_text(item: Any) -> tuple[int, Any]:

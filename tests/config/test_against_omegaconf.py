@@ -115,6 +115,43 @@ def test_interpolation(patched, first, second):
             assert evaluator.config(composition.row(row_id)) == expected
 
 
+PIECES = st.sampled_from(
+    [
+        *("${a.n}", "${ a.n }", "${.n}", "${..b.n}", "${...n}", "${b.word}", "${a.items[1]}", "${a.items}"),
+        *("${a.none}", "${a.flag}", "${a.mark}", "${oc.env:NOT_SET_ANYWHERE,x y}", "${a.absent}"),
+        *("/", " ", "$", "{", "}", "'", "?", "\\"),
+    ]
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(PIECES, min_size=1, max_size=4).map("".join))
+def test_a_text_of_several_pieces(patched, text):
+    configs = {
+        "a": {"n": 1, "items": [0.5, 1e22], "none": None, "flag": True, "mark": "??", "v": text},
+        "b": {"n": 2, "word": "${.n}nd", "v": text},
+    }
+    rows = [{"id": key, "name": "p", "config": config} for key, config in configs.items()]
+    composition = patched(base=json.dumps(rows))
+    evaluator = Evaluator(composition)
+    for row in composition.rows:
+        try:
+            expected = OmegaConf.to_container(
+                OmegaConf.create(configs)[row.id], resolve=True, throw_on_missing=True
+            )
+        except OmegaConfBaseException:
+            with pytest.raises(ComposerError):
+                evaluator.config(row)
+        else:
+            assert evaluator.config(row) == expected
+
+
+def test_omegaconf_finds_what_a_reference_leads_to(patched, monkeypatch):
+    monkeypatch.setattr(OmegaConf, "select", lambda config, key, **options: key.upper())
+    composition = patched("- {id: a, config: {v: '${a.x} and ${.deep.y}'}}")
+    assert Evaluator(composition).config(composition.row("a"))["v"] == "A.X and .DEEP.Y"
+
+
 SIGNS = [
     "${",
     "${oc.env:A,",

@@ -301,3 +301,12 @@ def test_a_text_that_cannot_be_decoded_is_not_quoted_in_part(evaluate, monkeypat
     with pytest.raises(ComposerError, match="cannot read the text") as caught:
         evaluate("${oc.decode:${oc.env:DB_PASS}}")
     assert "twentytwo" not in str(caught.value)
+
+
+def test_one_spelling_of_a_file_means_the_one_beside_each_layer(write):
+    for folder in ("first", "second"):
+        write(f"{folder}/word", f"in {folder}")
+    write("first/rows.yml", "- {id: a, name: p, config: {x: '${file:word}!'}}")
+    write("second/patch.yml", "- {id: a, config: {y: '${file:word}!'}}")
+    composition = Composition(Selection("first/rows.yml", ("second/patch.yml",)))
+    assert Evaluator(composition).config(composition.row("a")) == {"x": "in first!", "y": "in second!"}

@@ -218,9 +218,8 @@ class Evaluator:
         # Any resolver but our own may read any row.
         names, own = resolver_names(text), OwnResolvers(self.composition, place)
         is_foreseen = openings == len(found) + sum(name in OWN_RESOLVERS for name in names)
-        reads = {item.row for item in targets} if is_foreseen else None
         try:
-            value = self._tree.evaluate(spot, own, reads)
+            value = self._tree.evaluate(spot, own, targets if is_foreseen else None)
         except (OmegaConfBaseException, SystemExit) as error:
             raise self._failures.explain(error, spot) from None
         self._charge(value, spot)

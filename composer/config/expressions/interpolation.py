@@ -22,7 +22,10 @@ from composer.config.expressions.values import MISSING, Spot, is_expression
 from composer.config.rows import Row
 from composer.documents import KeyPath
 
-_ONE_REFERENCE = r"\$\{(\w[\w-]*(?:\.[\w-]+|\[\d+\])*)\}"
+_PIECE = r"""(\$\{[^${}'"]*\})"""
+"""A `${...}` with no other within it."""
+_PLAIN_REFERENCE = r"\$\{(\.*)(\w[\w-]*(?:\.[\w-]+|\[\d+\])*)\}"
+_DEPENDS_ON_PLACE = r"\$\{\s*(?:\.|file\s*:)"
 _NOT_FOUND = object()
 
 
@@ -43,29 +46,69 @@ class Tree:
         self._texts: dict[tuple[Row, KeyPath], str] = {}
         """The stand-in of each expression."""
         self._results: dict[tuple[Row, KeyPath], Any] = {}
-        """The simple results so far, for the rows that are yet to be added."""
+        """The simple results so far."""
+        self._pieces: dict[str, Any] = {}
+        """The simple values of the pieces that mean the same everywhere."""
         self._has_every_row = False
         self._keys: dict[Row, str] = {}
         """The rows that are in the tree, and their keys."""
 
-    def evaluate(self, spot: Spot, resolvers: OwnResolvers, reads: Iterable[Row] | None) -> Any:
-        """The value of a `${...}` text. `reads` are the rows that it refers to, or None if that may be any.
+    def evaluate(self, spot: Spot, resolvers: OwnResolvers, reads: Iterable[Spot] | None) -> Any:
+        """The value of a `${...}` text. `reads` are the values that it refers to, or None if that may be any.
 
         Raises `ComposerError` if a value that it needs fails, and else OmegaConf's own errors.
         """
         if reads is None:
             self._offer_every_row()
-        for row in reads or ():
-            self._add(row)
+            return self._parsed(spot.node.value, spot, resolvers, in_tree=True)
+        for target in reads:
+            self._add(target.row)
+            self._drop_stand_in(target)
+        return self._in_pieces(spot, resolvers)
+
+    def remember(self, spot: Spot, value: Any) -> None:
+        if _is_literal(value):
+            self._results[spot.row, spot.path] = value
+
+    def _in_pieces(self, spot: Spot, resolvers: OwnResolvers) -> Any:
+        """OmegaConf's parser is slow, and most pieces of a text are plain references or have been seen before."""
         text = spot.node.value
-        if reference := re.fullmatch(_ONE_REFERENCE, text):
-            # `select` finds the same value without OmegaConf's parser, which would take most of the time.
-            with evaluating(self.names, resolvers, self._ask):
-                value = OmegaConf.select(self._root, reference[1], default=_NOT_FOUND, throw_on_missing=True)
-                if value is not _NOT_FOUND:
-                    return self._to_data(value)
+        parts = re.split(_PIECE, text)
+        between, pieces = parts[::2], parts[1::2]
+        if "\\" not in text and not any("${" in part for part in between):
+            values = [self._piece(piece, spot, resolvers) for piece in pieces]
+            if between == ["", ""]:
+                return values[0]
+            parts[1::2] = map(str, values)
+            if all(map(_is_literal, values)) and _is_literal(joined := "".join(parts)):
+                return joined
+        return self._parsed(text, spot, resolvers)
+
+    def _piece(self, piece: str, spot: Spot, resolvers: OwnResolvers) -> Any:
+        if piece in self._pieces:
+            return self._pieces[piece]
+        if (value := self._selected(piece, spot, resolvers)) is _NOT_FOUND:
+            value = self._parsed(piece, spot, resolvers)
+        if _is_literal(value) and not re.match(_DEPENDS_ON_PLACE, piece):
+            self._pieces[piece] = value
+        return value
+
+    def _selected(self, piece: str, spot: Spot, resolvers: OwnResolvers) -> Any:
+        """What a plain reference leads to, if anything. `select` finds that without the parser."""
+        if not (reference := re.fullmatch(_PLAIN_REFERENCE, piece)):
+            return _NOT_FOUND
+        dots, path = reference.groups()
+        if dots and (spot.row, spot.path) not in self._texts:
+            return _NOT_FOUND
+        start = self._holder(spot)[0] if dots else self._root
+        with evaluating(self.names, resolvers, self._ask):
+            return self._to_data(
+                OmegaConf.select(start, dots + path, default=_NOT_FOUND, throw_on_missing=True)
+            )
+
+    def _parsed(self, text: str, spot: Spot, resolvers: OwnResolvers, in_tree: bool = False) -> Any:
         # Only a relative reference depends on where its expression stands.
-        is_relative = reads is None or re.search(rf"{OPENING}\.", text) is not None
+        is_relative = in_tree or re.search(rf"{OPENING}\.", text) is not None
         holder, key, put_back = self._seat(spot, in_tree=is_relative)
 
         def ask(name: str) -> Any:
@@ -80,13 +123,13 @@ class Tree:
                 put_back()
             return self._to_data(value)
 
-    def remember(self, spot: Spot, value: Any) -> None:
+    def _drop_stand_in(self, spot: Spot) -> None:
         """A simple result takes the place of its stand-in, which OmegaConf would parse at each use."""
-        if _is_literal(value):
-            self._results[spot.row, spot.path] = value
-            if (spot.row, spot.path) in self._texts:
-                holder, key = self._holder(spot)
-                holder[key] = value
+        where = (spot.row, spot.path)
+        if where in self._results and where in self._texts:
+            del self._texts[where]
+            holder, key = self._holder(spot)
+            holder[key] = self._results[where]
 
     def _seat(self, spot: Spot, in_tree: bool) -> tuple[Any, Any, Callable[[], None]]:
         """The container and key under which an expression is evaluated, and how to undo that."""
@@ -134,10 +177,13 @@ class Tree:
         if (spot.row, spot.path) in self._results:
             return self._results[spot.row, spot.path]
         if is_expression(value):
-            value = self._texts[spot.row, spot.path] = self._stand_in(
-                lambda: self._given(self._evaluate(spot))
-            )
+            value = self._texts[spot.row, spot.path] = self._stand_in(partial(self._asked_for, spot))
         return value
+
+    def _asked_for(self, spot: Spot) -> Any:
+        value = self._evaluate(spot)
+        self._drop_stand_in(spot)
+        return self._given(value)
 
     def _index(self, holder: Any, key: str | int, spot: Spot) -> None:
         if type(spot.node.value) in (dict, list):
