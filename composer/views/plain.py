@@ -11,7 +11,6 @@ from composer.diagnostics import HIDDEN
 from composer.documents import ImportRef, ServiceRef
 from composer.graph.calls import Call, Container, Imported, Injected
 from composer.graph.services import split_isolated
-from composer.graph.validation.schemas import usual_spelling
 
 _SCALARS = (str, int, float, bool, type(None))
 
@@ -90,6 +89,8 @@ def _numbers_then_text(item: Any) -> tuple[int, Any]:
 
 
 def _key_of(instance: Any, name: str) -> str:
+    from composer.graph.validation.schemas import usual_spelling
+
     fields = getattr(type(instance), "__pydantic_fields__", None)
     if fields is None:
         return usual_spelling(name, None)
