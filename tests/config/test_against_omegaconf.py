@@ -126,6 +126,8 @@ PIECES = st.sampled_from(
 
 @settings(max_examples=300)
 @given(st.lists(PIECES, min_size=1, max_size=4).map("".join))
+@example("${a.mark}?")
+@example("${a.items}/")
 def test_a_text_of_several_pieces(patched, text):
     configs = {
         "a": {"n": 1, "items": [0.5, 1e22], "none": None, "flag": True, "mark": "??", "v": text},

@@ -80,7 +80,7 @@ class Tree:
             if between == ["", ""]:
                 return values[0]
             parts[1::2] = map(str, values)
-            if all(map(_is_literal, values)) and _is_literal(joined := "".join(parts)):
+            if _is_literal(joined := "".join(parts)):
                 return joined
         return self._parsed(text, spot, resolvers)
 
