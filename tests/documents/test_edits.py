@@ -21,6 +21,13 @@ SETS = {
     "a scalar becomes a mapping": ("a: 1 # why\nb: 2\n", ("a", "c"), 3, "a: # why\n  c: 3\nb: 2\n"),
     "flow": ("a: { b: 1 } # why\n", ("a", "c"), "x, y", "a: { b: 1, c: 'x, y' } # why\n"),
     "flow over lines": ("{\n  a: 1,  # one\n}\n", ("b",), 2, "{\n  a: 1,  # one\n  b: 2,\n}\n"),
+    "comments between brackets stay, as those of a block do": (
+        "a: [\n  x,  # one\n  # y,\n  'z # text',\n]  # why\nb: 1\n",
+        ("a",),
+        ["w"],
+        "a: [w]  # why\n  # one\n  # y,\nb: 1\n",
+    ),
+    "CR, after a text that keeps its line breaks": ("a: |+\r  x\r\r", ("b",), 2, "a: |+\r  x\r\rb: 2\r"),
     "a list that is not indented": (
         "a:\n- x # one\nb: 1\n",
         ("a",),

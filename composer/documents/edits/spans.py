@@ -102,7 +102,7 @@ class SpanReader(Reader):
                 # Its event takes in the blank lines after it, which `+` alone keeps.
                 body = self._text[start:end]
                 keeps = re.match(r"[^|>]*[|>][0-9]?\+", body)
-                end = start + len(re.sub(r"\r?\n *\Z", "", body) if keeps else body.rstrip())
+                end = start + len(re.sub(r"(?:\r\n?|\n) *\Z", "", body) if keeps else body.rstrip())
             return Span("scalar", start, end, event.anchor, event.style or "")
         if type(event) is not SequenceStartEvent:
             return Span("mapping", start, end, event.anchor, "{" if event.flow_style else "")

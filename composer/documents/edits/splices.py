@@ -45,20 +45,30 @@ class Splicer:
         return f"{text[:start]}{key}:{self.newline}{body}{text[end:]}"
 
     def replace(self, parent: Span, entry: Entry, value: Any) -> str:
-        text, old = self.text, entry.value
+        old = entry.value
         inline = parent.style or (is_one_line(value) and not old.is_block) or (old.style and old.entries)
         if inline and old.style not in ("|", ">"):
-            new = flow_text(value, old.style if old.style in ("'", '"') and isinstance(value, str) else "")
-            if old.start < old.end:
-                return (
-                    text[: old.start] + (f"&{old.anchor} " if _defines(old) else "") + new + text[old.end :]
-                )
-            colon = skip_gap(text, entry.head_end)
-            if entry.key is None or text[colon : colon + 1] != ":":
-                at, lead = entry.head_end, " " if entry.key is None else ": "
-            else:
-                at, lead = colon + 1, " "
-            return text[:at] + lead + new + text[at:]
+            return self._replace_inline(entry, value)
+        return self._replace_with_block(entry, value)
+
+    def _replace_inline(self, entry: Entry, value: Any) -> str:
+        text, old = self.text, entry.value
+        new = flow_text(value, old.style if old.style in ("'", '"') and isinstance(value, str) else "")
+        if old.start < old.end:
+            anchor = f"&{old.anchor} " if old.anchor and old.kind != "alias" else ""
+            # The comments from between its brackets go below it.
+            comments = "".join(self.newline + line for line in self._comments(old.start, old.end))
+            end = self._line_end(old.end)
+            return text[: old.start] + anchor + new + text[old.end : end] + comments + text[end:]
+        colon = skip_gap(text, entry.head_end)
+        if entry.key is None or text[colon : colon + 1] != ":":
+            at, lead = entry.head_end, " " if entry.key is None else ": "
+        else:
+            at, lead = colon + 1, " "
+        return text[:at] + lead + new + text[at:]
+
+    def _replace_with_block(self, entry: Entry, value: Any) -> str:
+        text, old = self.text, entry.value
         unfold = old.is_block and old.kind == "list"
         lines = block_lines([value] if entry.key is None else {entry.key: value}, self._step, unfold=unfold)
         end = self._line_end(old.end)
@@ -228,7 +238,3 @@ class Splicer:
 
     def _starts_line(self, index: int) -> bool:
         return not self.text[self._line_start(index) : index].strip()
-
-
-def _defines(span: Span) -> bool:
-    return bool(span.anchor) and span.kind != "alias"
