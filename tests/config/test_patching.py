@@ -237,6 +237,7 @@ def test_layers_of_inject(patched, first, second, expected):
     [
         ("{insert: [{id: n, name: p, factory: f}]}", "not both"),
         ("{insert: [{id: n, _target_: m.C}]}", 'did you mean "factory"'),
+        ("{insert: [{id: n, name: !reset p}]}", "`name` cannot be reset"),
         ("{id: a, close: stop}", "`close` is for a row with `factory`"),
         ("{id: a, isolate: [x]}", "`isolate` is for a group"),
         ("{id: team, isolate: {x: label}}", "true or false for each service"),

@@ -104,7 +104,9 @@ def check_fields(entry: Node, known: Collection[str], diagnostics: list[Diagnost
         if key not in known:
             message, fix = f'unknown field "{key}" is ignored', _meant(key, known)
             diagnostics.append(warning(message, node.key_place, fix, code="unknown-field", subject=key))
-        elif FIELDS[key].types and not (node.tag == RESET and key in PATCHABLE):
+        elif node.tag == RESET and key not in PATCHABLE:
+            raise _invalid(key, "cannot be reset", node, "delete the tag, or the field")
+        elif FIELDS[key].types and node.tag != RESET:
             fields[key] = _checked(key, node)
         else:
             fields[key] = node
