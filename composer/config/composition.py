@@ -88,19 +88,19 @@ class Composition:
         layers: list[Layer] = []
         try:
             layers = self._profile_layers()
-            found = True
+            has_profile = True
         except ComposerError as error:
             self.diagnostics += error.diagnostics
-            found = False
+            has_profile = False
         index = DshPatcher(self.diagnostics, audit) if self.is_dsh else Patcher(self.diagnostics)
         if bundles_only:
             layers = [layer for layer in layers if layer.kind in ("bundle", "rows")]
-        elif found:
+        elif has_profile:
             layers = with_choices_made(layers + self._overlays())
         self.inputs += [*self.profile.files, *(layer.path for layer in layers if layer.text is None)]
         for layer in layers:
             self._apply(layer, index)
-        for override in selection.overrides if found and not bundles_only else ():
+        for override in selection.overrides if has_profile and not bundles_only else ():
             self._assign(override, index)
         self._warn_of_misnamed_files()
         self.inputs += self.profile.env_files

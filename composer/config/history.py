@@ -33,7 +33,7 @@ class _Write(NamedTuple):
 
 
 def histories(row: Row, prefix: KeyPath) -> dict[KeyPath, list[PastValue]]:
-    """For each leaf that was ever at or beneath a path among the row's fields, its settings, latest first."""
+    """For each leaf that was ever at or beneath a path among the row's fields, its values, latest first."""
     writes = []
     for revision in row.history:
         changes = revision.patch.holding(revision.changes)
@@ -46,7 +46,7 @@ def histories(row: Row, prefix: KeyPath) -> dict[KeyPath, list[PastValue]]:
 def _trace(
     writes: list[_Write], path: KeyPath, prefix: KeyPath, found: dict[KeyPath, list[PastValue]]
 ) -> None:
-    settings: list[PastValue] = []
+    past: list[PastValue] = []
     beneath: defaultdict[str | int, list[_Write]] = defaultdict(list)
     present: dict[str | int, None] = {}
     is_leaf = False
@@ -67,10 +67,10 @@ def _trace(
             else:
                 present.pop(key, None)
         was_leaf, is_leaf = is_leaf, node is not None and not present and not children
-        if is_leaf or (was_leaf and (node is None or not _was_empty(settings))):
-            settings.append(PastValue(node, (revision.operation or cause).place))
-    if settings and len(path) >= len(prefix):
-        found[path] = settings[::-1]
+        if is_leaf or (was_leaf and (node is None or not _was_empty(past))):
+            past.append(PastValue(node, (revision.operation or cause).place))
+    if past and len(path) >= len(prefix):
+        found[path] = past[::-1]
     for key, inner in beneath.items():
         if len(path) >= len(prefix):
             _trace(inner, (*path, key), prefix, found)
@@ -88,7 +88,7 @@ def _children(node: Node | None, count: int) -> dict[str | int, Node]:
     return _keys(node)
 
 
-def _was_empty(settings: list[PastValue]) -> bool:
+def _was_empty(past: list[PastValue]) -> bool:
     """An empty mapping that gains keys has lost nothing."""
-    node = settings[-1].node
+    node = past[-1].node
     return node is not None and node.value == {}

@@ -75,7 +75,7 @@ def read_project(folder: Path) -> Project | None:
     table = tools.get("composer") if isinstance(tools, dict) else None
     if not isinstance(table, dict):
         return None
-    for key in table.keys() - _KEYS:
+    if (key := next((key for key in table if key not in _KEYS), None)) is not None:
         message = f'unknown key "{key}" in [tool.composer]'
         raise ComposerError(message, _place_of(key, source), suggest(key, _KEYS), code="invalid-project")
     profile = table.get("profile")

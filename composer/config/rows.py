@@ -59,7 +59,7 @@ class Row:
     @property
     def replaced_at(self) -> Place | None:
         """Where a `replace` gave it its present plugin or factory."""
-        is_replaced = any("name" in patch.changes or "factory" in patch.changes for patch in self.history[1:])
+        is_replaced = any("name" in later.changes or "factory" in later.changes for later in self.history[1:])
         return self.name_node.place if is_replaced else None
 
     @property

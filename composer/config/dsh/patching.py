@@ -38,7 +38,7 @@ class DshPatcher(RowIndex):
             self._note(message, patch.place, "delete it", ("its group is replaced", row.removed_by.place))
         elif inserts:
             self.apply_insert(patch, row)
-            for key in fields.keys() - {"id", "insert"}:
+            for key in sorted(fields.keys() - {"id", "insert"}):
                 self._note(
                     f"dsh ignores `{key}` beside `insert`", fields[key].key_place, "give it its own patch"
                 )

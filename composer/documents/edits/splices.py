@@ -73,7 +73,7 @@ class Splicer:
         lines = block_lines([value] if entry.key is None else {entry.key: value}, self._step, unfold=unfold)
         end = self._line_end(old.end)
         first_end = self._line_end(entry.start)
-        if remark := self._comments(entry.start, first_end, with_spacing=True):
+        if remark := self._comments(entry.start, first_end, beside=True):
             lines[0] += remark[0]
         indent = " " * self._column(entry.start)
         lines = [lines[0], *self._comments(first_end, end), *(indent + line for line in lines[1:])]
@@ -148,11 +148,7 @@ class Splicer:
             )
         else:
             comma = ""
-        top = self._line_start(entries[0].start)
-        while top and text[(above := self._line_start(top - len(self.newline))) : top].lstrip().startswith(
-            "#"
-        ):
-            top = above
+        top = self._top_of_comments_above(entries[0].start)
         ends = [self._line_end(entry.value.end) for entry in entries]
         items = [text[start:end] for start, end in zip([top, *map(self._next, ends[:-1])], ends, strict=True)]
         items[-1] = items[-1][: len(items[-1]) - (ends[-1] - last)] + comma + text[last : ends[-1]]
@@ -185,10 +181,8 @@ class Splicer:
             stretches += [(entry.start, entry.head_end) for entry in span.entries if entry.key is not None]
         return sorted(stretches)
 
-    def _comments(
-        self, start: int, end: int, *, but: Entry | None = None, with_spacing: bool = False
-    ) -> list[str]:
-        """The comments in a stretch, each as a line of its own."""
+    def _comments(self, start: int, end: int, *, but: Entry | None = None, beside: bool = False) -> list[str]:
+        """The comments in a stretch, each as a line of its own; or with the gap before it, to stay `beside` a value."""
         lines = []
         while found := _COMMENT.search(self.text, start, end):
             at = found.start()
@@ -200,11 +194,18 @@ class Splicer:
             before = self.text[self._line_start(at) : at]
             if but and before.strip() and but.start <= at <= self._line_end(but.value.end):
                 continue
-            spacing = (
-                before[len(before.rstrip()) :] if with_spacing else before[: -len(before.lstrip()) or None]
-            )
-            lines.append(spacing + found[0])
+            gap, indent = before.removeprefix(before.rstrip()), before.removesuffix(before.lstrip())
+            lines.append((gap if beside else indent) + found[0])
         return lines
+
+    def _top_of_comments_above(self, index: int) -> int:
+        top = self._line_start(index)
+        while top:
+            above = self._line_start(top - len(self.newline))
+            if not self.text[above:top].lstrip().startswith("#"):
+                break
+            top = above
+        return top
 
     def _text_margin(self, span: Span) -> str:
         """The indent of a `|` text that ends this value. A comment below it that has as much would join it."""
