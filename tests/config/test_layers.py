@@ -1,6 +1,11 @@
+import sys
+from importlib import import_module
+
 import pytest
 
 from composer import ComposerError, compose
+from composer.config import Composition, select
+from composer.config.importable import importable
 from composer.config.locations import (
     shipped_patches,
     shipped_profiles,
@@ -114,3 +119,37 @@ def test_a_bundle_that_another_profile_installed_is_not_found_on_the_import_path
     write("lib/composer-installed.json", "{}")
     with pytest.raises(ComposerError, match='no bundle named "kit"'):
         compose("./app")
+
+
+def test_a_profiles_packages_come_before_its_parents_and_its_env_files_are_watched(write, work):
+    write("parent/profile.yml", "packages: lib")
+    write("app/profile.yml", "extends: ../parent\npackages: lib\nenvFiles: .env")
+    composition = compose("./app")
+    assert composition.import_folders == [work / "app/lib", work / "parent/lib"]
+    assert work / "app/.env" in composition.inputs
+
+
+def test_a_choice_on_the_command_line_counts_as_the_layer_whose_place_it_takes(write):
+    write("pyproject.toml", "[tool.composer]")
+    write("profiles/dev/profile.yml", "patches: [cache/memory]")
+    for name in ("memory", "disk"):
+        write(f"patches/cache/{name}.patch.yml", f"- insert: [{{id: cache, name: {name}}}]")
+    row = compose("dev", patches="cache/disk").row("cache")
+    assert (row.name, row.history[0].kind) == ("disk", "profile")
+
+
+def test_an_anchored_selection_finds_its_files_from_another_folder(write, monkeypatch, tmp_path):
+    write("rows.yml", "- {id: a, name: p}")
+    write("p.yml", "- {id: a, config: {x: 1}}")
+    selection = select("rows.yml", "p.yml").anchored()
+    monkeypatch.chdir(tmp_path)
+    assert Composition(selection).checked().row("a").config.plain() == {"x": 1}
+
+
+def test_two_profiles_each_get_their_own_module_of_one_name(write):
+    try:
+        for name in ("first", "second"):
+            with importable([write(f"{name}/twin_module.py", f"NAME = {name!r}").parent]):
+                assert name == import_module("twin_module").NAME
+    finally:
+        sys.modules.pop("twin_module", None)

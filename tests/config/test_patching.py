@@ -238,6 +238,8 @@ def test_layers_of_inject(patched, first, second, expected):
         ("{insert: [{id: n, name: p, factory: f}]}", "not both"),
         ("{insert: [{id: n, _target_: m.C}]}", 'did you mean "factory"'),
         ("{insert: [{id: n, name: !reset p}]}", "`name` cannot be reset"),
+        ("{id: team, insert: [{id: team, name: p}]}", "the id of the group around this row"),
+        ("{id: a, jsonpatch: [{op: move, from: /deep, path: /deep/y}]}", "moved into itself"),
         ("{id: a, close: stop}", "`close` is for a row with `factory`"),
         ("{id: a, isolate: [x]}", "`isolate` is for a group"),
         ("{id: team, isolate: {x: label}}", "true or false for each service"),
@@ -340,3 +342,46 @@ def test_an_id_with_a_dot_is_shown_as_a_path_takes_it(patched):
     assert composition.row("shop.reports").config.plain() == {"y": 2}
     with pytest.raises(ComposerError, match=r"shop\\\.reports"):
         composition.row("shop")
+
+
+@pytest.mark.parametrize("value", ["{size:1}", "{message}"])
+def test_a_key_without_a_value_is_taken_for_a_slip(patched, value):
+    [found] = patched(sets=[f"a.x={value}"]).errors
+    assert found.message == "this key has no value"
+
+
+def test_hundreds_of_appends_all_add_to_the_list(patched):
+    appends = "".join(f"- {{id: a, config: {{items: !append [{number}]}}}}\n" for number in range(3, 300))
+    assert patched(appends).checked().row("a").config.plain()["items"] == list(range(1, 300))
+
+
+def test_an_appended_item_has_a_history_under_its_number_in_the_whole_list(patched):
+    row = patched("- {id: a, config: {items: !append [7]}}").row("a")
+    [[past]] = histories(row, ("config", "items", 2)).values()
+    assert (past.node.value, past.place.source.name) == (7, "patch1.yml")
+
+
+def test_replace_drops_the_patches_before_it_too(patched):
+    row = patched("- {id: a, config: {old: 1}}", "- {id: a, replace: {name: q, config: {new: 1}}}").row("a")
+    assert row.config.plain() == {"new": 1}
+    seen = []
+    assert row.respelt(lambda config: seen.append(config.plain()) or config) is row
+    assert seen == [{"new": 1}]
+
+
+@pytest.mark.parametrize("config", ["${team}", "???"])
+def test_a_whole_config_may_be_an_expression_or_missing(patched, config):
+    assert patched(f"- id: a\n  config: {config}").checked().row("a").config.value == config
+
+
+def test_a_row_is_patched_by_other_files_only(patched):
+    composition = patched(
+        "- insert: [{id: n, name: p}]\n- {id: n, disabled: true}", "- {id: n, required: true}"
+    )
+    assert list(composition.row("n").patched_by) == ["patch2.yml"]
+
+
+def test_groups_nest_only_so_deep(patched):
+    inserts = "".join(f"- {{id: g{n}, insert: [{{id: g{n + 1}, group: true}}]}}\n" for n in range(16))
+    [found] = patched(inserts, base="- {id: g0, group: true}").diagnostics
+    assert (found.code, found.place.line) == ("limit", 16)

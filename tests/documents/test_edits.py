@@ -10,6 +10,7 @@ from composer.documents.edits.values import Tagged
 SETS = {
     "a value keeps its comment": ("a: 1   # why\nb: 2\n", ("a",), 5, "a: 5   # why\nb: 2\n"),
     "quotes stay": ('a: "x"\n', ("a",), "y", 'a: "y"\n'),
+    "an anchor stays": ("a: &mine 1\n", ("a",), 2, "a: &mine 2\n"),
     "an empty value": ("a:  # later\n", ("a",), 1, "a: 1  # later\n"),
     "a new key, before the next one's comment": (
         "a:\n  b: 1\n    # about b\n\n# about c\nc: 2\n",
@@ -131,3 +132,22 @@ def test_in_a_large_file_too_a_shared_list_is_not_changed_behind_its_aliases():
     editor = ScopedEditor(Source("a: &shared\n" + "  - b: 1\n" * 2000 + "c: *shared\n"))
     with pytest.raises(Uneditable, match="&shared"):
         editor.set(("a", 5, "b"), 2)
+
+
+def test_items_that_move_take_their_comments_along():
+    editor = YamlEditor("l:\n  # about a\n  - a\n  - b  # why b\n  - c\n")
+    editor.rearrange(("l",), [(1, None), (None, "new"), (0, None)])
+    assert editor.text == "l:\n  - b  # why b\n  - new\n  # about a\n  - a\n"
+
+
+def test_a_value_that_is_written_out_for_an_alias_stays_secret():
+    editor = YamlEditor("a: &s {key: !secret k}\nb: *s\n")
+    editor.set(("b", "more"), 1)
+    assert editor.text.endswith("b:\n  key: !secret k\n  more: 1\n")
+
+
+def test_in_a_large_file_an_item_may_go_on_below_a_comment_that_is_not_indented():
+    text = "- a: 1\n# note\n  b: 2\n" + "- c: 3\n" * 2000
+    editor = ScopedEditor(Source(text))
+    editor.set((0, "b"), 5)
+    assert editor.text == text.replace("b: 2", "b: 5")

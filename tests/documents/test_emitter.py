@@ -63,3 +63,12 @@ def test_text_stays_text_for_composer_and_for_yaml_1_1(text):
 def test_numbers_stay_numbers_for_yaml_1_1():
     numbers = [1e-07, 1e22, float("-inf"), 0.5, 3, True, None]
     assert yaml.safe_load(block(numbers)) == [numbers]
+
+
+def test_secrecy_tags_are_written_again():
+    root = parse(Source("{pin: !secret '1', words: [!plain a, b]}"))
+    assert Emitter().item(root) == "- pin: !secret '1'\n  words:\n    - !plain a\n    - b"
+
+
+def test_a_number_key_has_quotes_only_if_it_had_them():
+    assert Emitter(number_keys=True).item(parse(Source('{0: a, "1": b}'))) == "- 0: a\n  '1': b"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from composer.diagnostics import ComposerError, Source
 from composer.documents import MAX_FILE_BYTES, ImportRef, ServiceRef, parse, read_source
 from composer.documents.edits import YamlEditor
+from composer.documents.nodes import lift
 
 TEXT = "# größe\n- id: 图片\n  config:\n    text: |\n      two\n      lines\n"
 VALUE = [{"id": "图片", "config": {"text": "two\nlines\n"}}]
@@ -170,3 +171,36 @@ def test_a_second_merge_key_adds_to_the_first():
 
 def test_a_file_with_all_but_its_end_marker_commented_out_is_empty():
     assert parse(Source("# - id: a\n...\n")) is None
+
+
+def test_the_earlier_of_several_merged_mappings_wins():
+    assert parse(Source("[&a {x: 1}, &b {x: 2, y: 2}, {<<: [*a, *b]}]")).plain()[2] == {"x": 1, "y": 2}
+
+
+def test_an_alias_has_the_tag_of_its_anchor():
+    assert parse(Source("{a: &more !append [1], b: *more}")).child("b").tag == "!append"
+
+
+def test_aliases_cannot_nest_past_the_limit():
+    with pytest.raises(ComposerError, match="limit of 64 levels"):
+        parse(Source(f"a: &a {'[' * 40}{']' * 40}\nb: {'[' * 40}*a{']' * 40}"))
+
+
+def test_the_inner_of_two_secrecy_tags_wins():
+    root = parse(Source("!plain {user: al, key: !secret k}"))
+    assert (root.child("user").settled, root.child("key").settled) == (False, True)
+
+
+def test_only_dsh_reads_binary_and_signed_hexadecimal_numbers():
+    source = Source("[0b11, -0x10]")
+    assert (parse(source).plain(), parse(source, dsh=True).plain()) == (["0b11", "-0x10"], [3, -16])
+
+
+def test_dsh_types_a_key_though_it_has_met_it_in_quotes():
+    assert parse(Source("[{'True': 1}, {True: 2}]"), dsh=True).plain() == [{"True": 1}, {"true": 2}]
+
+
+def test_lifted_data_takes_the_places_of_its_counterparts_and_no_tag():
+    root = parse(Source("- a\n- !override b"))
+    lifted = lift([*root.plain(), "c"], root)
+    assert [(item.place.line, item.tag) for item in lifted.value] == [(1, None), (2, None), (1, None)]
