@@ -48,6 +48,11 @@ def test_a_session_is_shown_and_exported_with_how_its_turns_ended(cli, ask, fake
     ]
 
 
+def test_a_fence_in_a_calls_arguments_does_not_end_their_block(cli, ask, fake):
+    fake.script(Say(calls=[("nope", "```\n# not a heading")]))
+    assert "````json\n```\n# not a heading\n````\n" in cli("sessions", "export", ask("Go")).out
+
+
 def test_delete_takes_the_pictures_too_and_a_wrong_id_deletes_nothing(cli, ask, home, picture):
     first, second = ask("One", "--image", picture()), ask("Two")
     code, _, err = cli("sessions", "delete", first, "nope")

@@ -93,6 +93,12 @@ def test_a_providers_key_goes_to_another_server_only_if_it_is_named(cli, fake, h
     assert cli(*words, "--api-key-env", "OPENAI_API_KEY").code == 0 and fake.log[0].key == KEY
 
 
+def test_a_providers_headers_do_not_follow_it_to_another_server(cli, fake, other, home):
+    fake.install(home, headers={"X-Gate": "open"})
+    code, _, err = cli("setup", "--provider", "fake", "--base-url", f"{other.url}/v1", "--no-test")
+    assert (code, other.log) == (1, []) and "has headers, which would go to another server" in err
+
+
 def test_a_server_that_gives_no_models_does_not_replace_a_working_one(cli, fake, other, home):
     fake.install(home)
     before = settings(home)

@@ -239,3 +239,9 @@ def test_alibabas_server_gets_its_own_switch_for_any_model():
         Route(server, Model("deepseek-v4")), Request(HELLO.messages, reasoning_effort="off")
     )
     assert body["enable_thinking"] is False and "thinking" not in body
+
+
+async def test_responses_gets_no_cap_where_the_server_takes_none(fake, home):
+    fake.install(home, api=RESPONSES, compat={"supportsMaxOutputTokens": False})
+    await ask(max_tokens=50)
+    assert "max_output_tokens" not in fake.requests[0].body

@@ -220,3 +220,11 @@ async def test_a_failure_names_the_setting_that_would_mend_it(fake, home, reply,
     fake.install(home)
     fake.script(reply)
     assert (await failure()).setting == ("llm-pi-ai", ("providers", "fake", key), None)
+
+
+async def test_a_stream_is_given_up_past_the_size_limit(fake, home, monkeypatch):
+    monkeypatch.setattr("composer.host.wire.http.endpoint.MAX_ANSWER_BYTES", 1000)
+    fake.install(home)
+    fake.script("word " * 1000)
+    error = await failure()
+    assert error.code == "PROTOCOL" and "sent more than" in error.message

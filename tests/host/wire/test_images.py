@@ -62,6 +62,14 @@ async def test_the_oldest_images_give_way_and_a_question_is_never_thinned(fake, 
         await ask(Message.user(*images))
 
 
+async def test_a_tools_images_are_thinned_and_do_not_fail_the_request(fake, home, stored):
+    fake.install(home, model="vision", maxRequestImages=2)
+    images = [Image(await stored(size=(width, 1))) for width in (1, 2, 3)]
+    call = Message("assistant", (ToolCall("1", "snap", "{}"),))
+    await ask(Message.user("Look"), call, Message("tool", (ToolResult("1", "snap", tuple(images)),)))
+    assert [image.width for image in opened(fake.requests[0])] == [2, 3]
+
+
 async def test_an_image_is_prepared_once_and_a_lost_one_does_not_end_the_conversation(fake, home, picture):
     fake.install(home, model="vision")
     data = picture().read_bytes()

@@ -173,3 +173,8 @@ def test_the_manuals_example_pins_the_route(fake, other, home, write, cli, repos
     result = cli("call", "web_search", "queries=tides", "--profile", "mine")
     assert (result.code, result.err, len(fake.log), other.log) == (0, "", 1, [])
     assert "Searched with responses-web." in result.out
+
+
+async def test_a_tiny_output_limit_is_raised_to_the_least_that_the_protocol_takes(fake):
+    await search("maxOutputTokens=1")
+    assert fake.requests[0].body["max_output_tokens"] == 16

@@ -70,6 +70,13 @@ def test_a_refused_message_leaves_no_session_and_its_picture_expires(cli, fake, 
     assert [path.read_bytes() for path in stored()] == [sent.read_bytes()]
 
 
+def test_a_refused_message_leaves_the_session_that_it_resumed(cli, fake, home, picture):
+    fake.install(home, model="vision")
+    session = json.loads(cli("headless", "--json", "Keep me").out)["sessionId"]
+    assert "the limit is 20" in cli("headless", "More", "--resume", session, *["--image", picture()] * 21).err
+    assert "Keep me" in cli("sessions", "show", session).out
+
+
 def test_a_broken_service_is_named_with_its_cause(cli):
     err = cli("headless", "hi", "--set", "sessions.path=[1]").err
     assert 'the service "sessions" is not running: row "sessions" is failed' in err

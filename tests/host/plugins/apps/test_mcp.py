@@ -69,6 +69,11 @@ async def test_the_official_client_lists_calls_and_hears_of_a_reload(fake, home,
                 add_pathify()
                 await anext(aiter(changes))
         assert "analyze_image" in await names()
+        if mode == "legacy":
+            changed.clear()
+            write(home / "profiles/mcp/profile.yml", "bundles: []")
+            await changed.wait()
+            assert "analyze_image" not in await names()
 
 
 @pytest.mark.parametrize("ending", ["close", "terminate"])

@@ -24,6 +24,25 @@ async def test_calls_run_in_parallel_and_failures_go_back_to_the_model(ctx, sess
     assert {"a met", "b met"} < set(fake.requests[1].tool_results)
 
 
+async def test_no_more_than_eight_calls_run_at_once(ctx, session, fake):
+    running, most, full = 0, 0, asyncio.Event()
+
+    async def count():
+        nonlocal running, most
+        running += 1
+        most = max(most, running)
+        if running == 8:
+            full.set()
+        await full.wait()
+        await asyncio.sleep(0)
+        running -= 1
+
+    ctx.tools.register(count)
+    fake.script(Say(calls=[("count", {}, f"call{number}") for number in range(20)]))
+    turn = await ctx.agent.run(session, Message.user("go"))
+    assert (len(turn.tool_calls), most) == (20, 8)
+
+
 async def test_the_step_limit_ends_a_turn_that_can_go_on(ctx, session, fake):
     fake.default = Say(calls=[("nope", {})])
     with pytest.raises(SessionError, match="after 25 steps"):

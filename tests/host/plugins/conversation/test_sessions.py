@@ -253,6 +253,20 @@ async def test_the_migration_keeps_a_whole_picture_that_follows_a_damaged_one(ho
         assert numbered_images(await ctx.sessions.messages(session)) == [Image(blue)]
 
 
+async def test_the_migration_takes_no_picture_from_a_tools_data(home):
+    attachment = Attachment("sha256:" + "0" * 64, "image/png", 1, 1, 1)
+    quoted = {"type": "image", "attachment": attachment.to_json(), "displayOnly": False}
+    async with boot("base") as ctx:
+        session = (await ctx.sessions.create()).id
+        await ctx.sessions.append(session, Message("tool", (ToolResult("c", "t", (), value=quoted),)))
+    sql(home, "DROP TABLE stand_ins")
+    sql(home, "PRAGMA user_version = 2")
+    async with boot("base") as ctx:
+        await ctx.sessions.get(session)
+        sql(home, "UPDATE messages SET json = ''")
+        assert numbered_images(await ctx.sessions.messages(session)) == []
+
+
 async def test_the_picture_of_a_damaged_message_lasts_as_long_as_its_session(ctx, session, home, picture):
     attachment = await ctx.attachments.save(picture().read_bytes())
     other = (await ctx.sessions.create()).id

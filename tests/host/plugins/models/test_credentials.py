@@ -257,3 +257,11 @@ def test_the_advice_for_an_empty_key_deletes_it_from_the_same_home(spawn, cli, f
     _, said = spawn("credentials", "set", "MY_KEY", "--home", elsewhere).communicate("\n")
     assert cli(*shlex.split(said.split("`")[1])[1:]).code == 0
     assert "precious" in file.read_text() and "precious" not in (elsewhere / file.name).read_text()
+
+
+async def test_a_key_of_the_working_directory_does_not_count_as_stored(credentials, write, home):
+    write(".env", "THEIR_KEY=theirs")
+    write(home / ".env", "MY_KEY=mine")
+    assert credentials.get("THEIR_KEY").value == "theirs"
+    assert credentials.get("THEIR_KEY", stored=True) is None
+    assert credentials.get("MY_KEY", stored=True).value == "mine"

@@ -158,6 +158,15 @@ async def test_a_long_page_comes_in_parts_that_suit_the_model_and_is_fetched_onc
     assert "\n".join(parts).splitlines() == lines and len(site.log) == 1
 
 
+async def test_a_page_that_is_half_read_is_not_open_to_a_conversation_that_was_not_given_it(site):
+    site.on("/long", Raw("tide " * 100_000, content_type="text/plain"))
+    async with boot("base") as ctx:
+        first = await ctx.tools.call("web_fetch", {"url": f"{site.url}/long"})
+        arguments = {"url": f"{site.url}/long", "start": first.value["next"]}
+        rest = await ctx.tools.call("web_fetch", arguments, Call(session_id=(await ctx.sessions.create()).id))
+    assert rest.is_error and rest.value["code"] == "NOT_GIVEN"
+
+
 async def test_the_largest_part_keeps_its_note(fetch):
     result = await fetch(Raw("tide " * 100_000, content_type="text/plain"))
     assert result.text.endswith(f"start={result.value['next']}.]") and result.value["next"] > 190_000

@@ -138,6 +138,13 @@ def test_probe_really_sees_and_searches(senses, fake, home):
     assert result["liveVision"]["ok"] and result["liveSearch"]["provider"] == "responses-web"
 
 
+def test_probe_on_xai_tries_both_searches(senses, xai, monkeypatch):
+    monkeypatch.setenv("XAI_API_KEY", KEY)
+    result = senses("action=status", "probe=true")
+    assert result["liveSearch"]["provider"] == "xai-native"
+    assert result["harnessWeb"]["live"]["provider"] == "searxng"
+
+
 def test_a_lower_limit_of_vision_is_the_one_named(senses, fake, home, picture):
     fake.install(home)
     result = senses("action=see", f"path={picture().name}", "--set", "vision.maxBytes=10")
