@@ -115,6 +115,7 @@ def test_a_value_that_the_plugin_rejects_is_refused_whatever_hides_it(hiding, mi
         ("greter.times=1", 'did you mean "greeter"'),
         ("greeter.models+={size: 2}", "id is required"),
         ("greeter.names.7=x", "not an item of this list"),
+        ("greeter.headers[0]=x", "picks an item of a list"),
         ("greeter.headers+=x", "cannot append"),
         ("greeter.greeting=${nope.x}", 'no row has the id "nope"'),
         ("greeter.greeting=[a", "expected `,` or `]`"),

@@ -8,6 +8,7 @@ from typing import Any
 from composer.config import Row
 from composer.documents import KeyPath, Node
 from composer.documents.edits.values import tagged, untagged
+from composer.documents.keypath import Index
 from composer.graph import Plan
 
 
@@ -24,7 +25,7 @@ class Respeller:
         """The usual spelling of a path that the user has typed."""
         usual: tuple[str, ...] = ()
         for key in path:
-            usual = (*usual, self.key(usual, key))
+            usual = (*usual, key if type(key) is Index else self.key(usual, key))
             self._typed[usual] = key
         return usual
 
