@@ -26,6 +26,7 @@ _STAND_INS = {
     "\\": "\ufdd7",
 }
 _ORIGINALS = {ord(stand_in): char for char, stand_in in _STAND_INS.items()}
+_ANY_STAND_IN = r"[\ufdd0-\ufdd7]|\\(?:u|U0000)(?i:fdd)[0-7]"
 _KEPT_BREAK = "\ufdd6"
 """Ends a line that `>` must not fold, because it starts with a tab that libyaml cannot see."""
 _HIGH, _LOW = "u[dD][89abAB][0-9a-fA-F]{2}", "u[dD][c-fC-F][0-9a-fA-F]{2}"
@@ -40,6 +41,13 @@ _MISREAD = (
     ("\\", rf"\\(?:(?={_HIGH}\\{_LOW})|(?<=\\{_HIGH}\\)(?={_LOW}))"),  # libyaml refuses each half.
 )
 _ANCHOR = r"""(?<![^\s\[,{])[&*]([^\s,\[\]{}"'\\&*]*[^\s,\[\]{}"'\\&*:])"""
+
+
+class StandInClash(YAMLError):
+    """A text that needs stand-ins holds one of them itself, which would come out as another character."""
+
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
 
 
 class _Repair(NamedTuple):
@@ -71,6 +79,8 @@ def event_reader(text: str) -> Callable[[], Any]:
         repairs += _anchors(text, anchors)
     if repairs:
         text = _repaired(text, _outside_texts(text, sorted(repairs)))
+    if text != original and (clash := re.search(_ANY_STAND_IN, original)):
+        raise StandInClash(clash.start())
     parser: Any = CBaseLoader(text)
     read: Callable[[], Any] = parser.get_event
 

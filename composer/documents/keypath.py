@@ -12,6 +12,8 @@ from composer.documents.nodes import Node, Position
 from composer.documents.reader import MAX_DEPTH, parse
 from composer.documents.scalars import reads_as_text
 
+MAX_PATH_LENGTH = 4_000
+
 _TAG = re.compile(r"\s*(?:!!?[A-Za-z]\S*\s*)?")
 _YAML_LINES = re.compile(r"""(?:(?:#.*|---)\r?\n\s*)*(?:["'\[{]|[|>][-+0-9]*\r?\n|-\s|[\w.-]+:\s)""")
 _UNDECODED = re.compile(r"[\ud800-\udfff]")
@@ -27,6 +29,9 @@ class Index(str):
 
 def split_path(text: str) -> list[str]:
     r"""`a.b\.c` is `["a", "b.c"]`, and `a[0]` is `["a", Index("0")]`."""
+    if len(text) > MAX_PATH_LENGTH:
+        message = f"the path of keys is longer than the limit of {MAX_PATH_LENGTH:,} characters"
+        raise ComposerError(message, code="limit")
     first, *rest = re.split(r"(?<!\\)\.|(?=\[[0-9]+\])", text)
     return [first.replace("\\.", "."), *map(_step, rest)]
 

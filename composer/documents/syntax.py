@@ -7,6 +7,7 @@ import re
 import yaml
 
 from composer.diagnostics import Diagnostic, Place, Source
+from composer.documents.events import StandInClash
 from composer.documents.reader import TOO_DEEP
 from composer.documents.tags import QUOTE_JS
 
@@ -15,10 +16,13 @@ _UNPRINTABLE = r"[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010f
 
 
 def explain_syntax(error: Exception, source: Source, text: str) -> Diagnostic:
+    if isinstance(error, StandInClash):
+        message = "composer cannot read the noncharacters U+FDD0 to U+FDD7 in this file"
+        return Diagnostic(message, _place_at(source, text, error.offset), "delete it, or use ${file:PATH}")
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         found = re.search(_UNPRINTABLE, text)
         offset = found.start() if found else 0
-        place = Place(source, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+        place = _place_at(source, text, offset)
         return Diagnostic(f"YAML does not allow the character U+{ord(text[offset]):04X}", place, "delete it")
 
     problem, context = error.problem or "", error.context or ""
@@ -36,6 +40,10 @@ def explain_syntax(error: Exception, source: Source, text: str) -> Diagnostic:
             return Diagnostic(message, Place(source, at + 1, odd.start(1) + 1), "type it again in ASCII")
     message, fix = _diagnose(problem, context, lines[index], column, lines[:index])
     return Diagnostic(message, Place(source, index + 1, column + 1), fix)
+
+
+def _place_at(source: Source, text: str, offset: int) -> Place:
+    return Place(source, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def _diagnose(problem: str, context: str, line: str, column: int, above: list[str]) -> tuple[str, str]:

@@ -385,3 +385,8 @@ def test_groups_nest_only_so_deep(patched):
     inserts = "".join(f"- {{id: g{n}, insert: [{{id: g{n + 1}, group: true}}]}}\n" for n in range(16))
     [found] = patched(inserts, base="- {id: g0, group: true}").diagnostics
     assert (found.code, found.place.line) == ("limit", 16)
+
+
+def test_an_index_of_thousands_of_digits_is_refused(patched):
+    [found] = patched(sets=[f"a.items[{'9' * 5000}]=1"]).diagnostics
+    assert found.code == "limit"

@@ -204,3 +204,11 @@ def test_lifted_data_takes_the_places_of_its_counterparts_and_no_tag():
     root = parse(Source("- a\n- !override b"))
     lifted = lift([*root.plain(), "c"], root)
     assert [(item.place.line, item.tag) for item in lifted.value] == [(1, None), (2, None), (1, None)]
+
+
+@pytest.mark.parametrize("written", ["\ufdd0", r"\uFDD0", r"\U0000fdd0"])
+def test_a_noncharacter_is_read_as_itself_or_refused(written):
+    assert parse(Source(f'a: "{written}"')).plain() == {"a": "\ufdd0"}
+    with pytest.raises(ComposerError, match="noncharacters") as raised:
+        parse(Source(f'b: [???]\na: "{written}"'))
+    assert raised.value.diagnostics[0].place[1:3] == (2, 5)
