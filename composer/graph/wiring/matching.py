@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 
 from composer.diagnostics import Diagnostic, Place, listed
 from composer.documents import ServiceRef
@@ -19,7 +20,6 @@ class Wiring:
     def __init__(self, steps: dict[str, Step], providers: Providers) -> None:
         self._steps = steps
         self._providers = providers
-        self.consumers: defaultdict[Step, list[Step]] = defaultdict(list)
         self.diagnostics = list(providers.diagnostics)
 
         absent = self._connect()
@@ -38,6 +38,15 @@ class Wiring:
             used = {name for step in steps.values() for name in (*step.inject, *step.optional)}
             self.diagnostics += providers.unused_given(used)
 
+    @cached_property
+    def consumers(self) -> defaultdict[Step, list[Step]]:
+        """The steps that need each step. Only a fault makes anyone ask."""
+        consumers = defaultdict(list)
+        for step in self._steps.values():
+            for provider in step.needs.values():
+                consumers[provider].append(step)
+        return consumers
+
     def with_consumers(self, first: Iterable[Step], except_ids: Container[str] = ()) -> list[Step]:
         """Those of these steps that are ready, and every ready step that needs one, however indirectly."""
         return spread(
@@ -55,7 +64,6 @@ class Wiring:
             for service in step.inject:
                 if provider := self._providers.enabled.get(service):
                     step.needs[service] = provider
-                    self.consumers[provider].append(step)
                 elif not self._providers.exists(service):
                     absent.setdefault(service, []).append(step)
         return absent

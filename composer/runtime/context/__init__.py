@@ -48,7 +48,7 @@ class Context:
         self._step = step
         self._parent = parent
         self._injected = injected
-        self._scope = Scope(kernel.stops, self._clean_up_failed, kernel.variables.copy() if step else None)
+        self._scope = Scope(self, kernel.stops, kernel.variables.copy() if step else None)
         self._bound: dict[str, tuple[object, object]] = {}
         """The services that this context has used, each with what it got for it."""
         self._attributes: tuple[str, ...] = ()
@@ -227,9 +227,6 @@ class Context:
 
     def _log_task(self, error: BaseException) -> None:
         self._log_fault("has a task that failed", error)
-
-    def _clean_up_failed(self, error: BaseException) -> None:
-        self._log_fault("failed to clean up", error)
 
     def _log_fault(self, what: str, error: BaseException) -> None:
         if self._step:

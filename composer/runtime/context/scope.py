@@ -7,12 +7,15 @@ from collections.abc import Awaitable, Callable
 from contextvars import Context as Variables
 from functools import partial
 from inspect import isawaitable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from composer.runtime.concurrency.jobs import Job, begin
 from composer.runtime.concurrency.limits import TimeLimits
 from composer.runtime.concurrency.tasks import awaited, start_task
 from composer.runtime.concurrency.threads import in_loop_thread
+
+if TYPE_CHECKING:
+    from composer.runtime.context import Context
 
 Undo = Callable[[], Any]
 STOP_TIMEOUT_SECONDS = 3.0
@@ -25,15 +28,13 @@ class Scope:
     grow, and it closes without a task when all are synchronous.
     """
 
-    __slots__ = ("_is_undoing", "_limits", "_on_error", "_undos", "closed", "error", "variables")
+    __slots__ = ("_is_undoing", "_limits", "_owner", "_undos", "closed", "error", "variables")
 
-    def __init__(
-        self, limits: TimeLimits, on_error: Callable[[BaseException], None], variables: Variables | None
-    ) -> None:
+    def __init__(self, owner: Context, limits: TimeLimits, variables: Variables | None) -> None:
         self._undos: dict[object, Undo] = {}
         self._limits = limits
         self._is_undoing = False
-        self._on_error = on_error
+        self._owner = owner
         self.closed = False
         self.error: BaseException | None = None
         """What the plugin failed with. Its context managers are left with it."""
@@ -64,7 +65,7 @@ class Scope:
             failure = yield from self._limits.run(undo, STOP_TIMEOUT_SECONDS, self.variables, owner=self)
             # To cancel a task and then await it is an ordinary way to clean up.
             if failure and not isinstance(failure, asyncio.CancelledError):
-                self._on_error(failure)
+                self._owner._log_fault("failed to clean up", failure)
         # An undo that comes later is run by the code that adds it, which may be using these variables itself.
         self._is_undoing, self.variables = False, None
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from composer.diagnostics import ComposerError, Diagnostic
 from composer.graph import Plan, Step
@@ -29,13 +29,6 @@ from composer.runtime.kernel.start_queue import StartQueue
 
 if TYPE_CHECKING:
     from composer.runtime.loader import Loader
-
-
-class _Attempt(NamedTuple):
-    """What a row was started with."""
-
-    step: Step
-    providers: list[Context]
 
 
 class Kernel:
@@ -60,8 +53,10 @@ class Kernel:
         self.root = Context(self, None)
         self._start_timeout = start_timeout
         self._queue = StartQueue({})
-        self._attempts: dict[str, _Attempt] = {}
-        """One for each row that runs or has failed."""
+        self._attempts: dict[str, list[Context]] = {}
+        """Each row that runs or has failed, and the providers that it was started with."""
+        self._steps = plan.steps
+        """Where those rows have their steps. In a reload these are the old ones, until the rows have stopped."""
 
     # What the loader calls, with the lock held
 
@@ -93,7 +88,7 @@ class Kernel:
         """Whether a running row changes in this plan, or lacks an optional parameter that may come with it."""
         keep = self._unchanged(plan)
         return any(
-            row_id not in keep or len(self._attempts[row_id].providers) < len(plan.steps[row_id].after)
+            row_id not in keep or len(self._attempts[row_id]) < len(plan.steps[row_id].after)
             for row_id in self.running
         )
 
@@ -141,10 +136,9 @@ class Kernel:
         unchanged: set[str] = set()
         serving: dict[Step, Context] = {}
         for step in plan.order:
-            attempt = self._attempts.get(step.id)
-            if attempt is None or attempt.providers != [serving[by] for by in step.after if by in serving]:
+            if self._attempts.get(step.id) != [serving[by] for by in step.after if by in serving]:
                 continue
-            if step is attempt.step or step.same_as(attempt.step):
+            if step is (old := self._steps[step.id]) or step.same_as(old):
                 unchanged.add(step.id)
                 if step.id in self.running and step.id not in self.failures:
                     serving[step] = self.running[step.id]
@@ -155,16 +149,14 @@ class Kernel:
         leaving = [row_id for row_id in self.running if row_id not in keep or row_id in self.failures]
         self.failures = {row_id: fault for row_id, fault in self.failures.items() if row_id in keep}
         await self._stop(leaving)
+        self._attempts = {row_id: self._attempts[row_id] for row_id in keep}
         # Those that stay take the new plan's steps, which have their present places and positions.
-        steps = self.plan.steps
-        self._attempts = {
-            row_id: _Attempt(steps[row_id], self._attempts[row_id].providers) for row_id in keep
-        }
+        self._steps = self.plan.steps
         for row_id, ctx in self.running.items():
-            ctx._step = steps[row_id]
+            ctx._step = self._steps[row_id]
 
     async def _stop(self, row_ids: list[str]) -> None:
-        steps = [self._attempts[row_id].step for row_id in reversed(row_ids)]
+        steps = [self._steps[row_id] for row_id in reversed(row_ids)]
         await self.injections.stop_users_of({service for step in steps for service in step.provides})
         consumers: defaultdict[str, list[Step]] = defaultdict(list)
         for step, providers in _start_order(steps).items():
@@ -196,7 +188,7 @@ class Kernel:
         if lacks_one or self.starts.aborted:
             self._queue.done(step)
             return
-        self._attempts[step.id] = _Attempt(step, providers)
+        self._attempts[step.id] = providers
         ctx = Context(self, step, None, step.inject)
         self.offers[ctx] = {}
         error = yield from self.apply(ctx, partial(_call_apply, ctx, step))

@@ -65,14 +65,15 @@ class Supervisor:
 
     def missing(self, steps: list[Step]) -> list[Diagnostic]:
         """A finding for each of these rows that does not run, though the program cannot do without it."""
-        vital = [step for step in steps if step.required or not self.vital_services.isdisjoint(step.provides)]
+        down = [step for step in steps if step.id not in self._kernel.running]
+        vital = [step for step in down if step.required or not self.vital_services.isdisjoint(step.provides)]
         states = self._kernel.loader.states if vital else {}
         return [
             Diagnostic(
                 f'the required row "{step.id}" is {state}', step.row.place, row=step.id, code="required-row"
             )
             for step in vital
-            if (state := states[step.id].state) not in ("running", "disabled") and not step.is_stood_in_for
+            if (state := states[step.id].state) != "disabled" and not step.is_stood_in_for
         ]
 
     def _plan_restart(self, row_id: str) -> None:
