@@ -19,8 +19,8 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 Job = Generator[asyncio.Future[Any], None, T]
 
-_BATCH = 50
-"""How many jobs may come to wait before the event loop has a turn, so that they do not pile up in their thousands."""
+_BATCH = 20
+"""How many jobs may come to wait before the event loop has a turn. A pile of tasks sets off the garbage collector."""
 
 
 def begin(job: Job[None]) -> Coroutine[Any, Any, None] | None:
