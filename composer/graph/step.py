@@ -131,7 +131,10 @@ class Step:
 
     def same_as(self, old: Step) -> bool:
         """Whether the row may keep running from `old`, provided that the rows which serve it do."""
-        return self.definition is not None and self._makeup() == old._makeup()
+        try:
+            return self.definition is not None and self._makeup() == old._makeup()
+        except Exception:  # A resolver may give an object that cannot be compared, such as an array.
+            return False
 
     def stop(self, state: State, reason: str) -> None:
         self.state, self.reason = state, reason
@@ -163,7 +166,8 @@ class Step:
     def _makeup(self) -> tuple[object, ...]:
         return (
             [_identity(found) for found in (self.definition, *self.imported)],
-            repr(self.data),  # `==` would take 1 for true, and miss a new key order.
+            repr(self.data),  # `==` alone would take 1 for true, and miss a new key order.
+            self.data,  # A resolver may give an object whose `repr` hides its value.
             [(want.name, want.service) for want in self.wants],
             (self.inject, self.optional, self.renamed, self.offered, self.isolated),
             (self.row.get("close"), self.row.get("enter")),

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import sys
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -123,3 +125,39 @@ def test_check_predicts_exactly_which_rows_run(profile, cli, graph, extras, twin
             return set(world.live.values())
 
     assert asyncio.run(story()) == {key for key, state in predicted.items() if state == "ready"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1", "true"),
+        ("{a: 1, b: 2}", "{b: 2, a: 1}"),
+        ("'${secret:first}'", "'${secret:second}'"),
+        ("[.nan, 1]", "[.nan, 2]"),
+    ],
+)
+async def test_a_row_restarts_for_a_value_that_only_looks_the_same_and_not_for_the_same(write, old, new):
+    write("app/profile.yml", "resolvers: {secret: 'pydantic:SecretStr'}")
+    rows = "- insert: [{id: held, factory: 'builtins:dict', config: {value: %s}}]"
+    write("app/cordis.patch.yml", rows % old)
+    async with boot("./app", strict=True) as ctx:
+        assert (await ctx.loader.reload()).restarted == []
+        write("app/cordis.patch.yml", rows % new)
+        assert (await ctx.loader.reload()).restarted == ["held"]
+
+
+async def test_a_value_that_cannot_be_compared_restarts_its_row(write, monkeypatch):
+    class Array:
+        def __repr__(self):
+            return "array([...])"
+
+        def __eq__(self, other):
+            raise ValueError("the truth value of an array is ambiguous")
+
+    monkeypatch.setitem(sys.modules, "arrays", SimpleNamespace(Array=Array))
+    write("app/profile.yml", "resolvers: {array: 'arrays:Array'}")
+    write(
+        "app/cordis.patch.yml", "- insert: [{id: held, factory: 'builtins:dict', config: {a: '${array:}'}}]"
+    )
+    async with boot("./app", strict=True) as ctx:
+        assert (await ctx.loader.reload()).restarted == ["held"]
