@@ -14,7 +14,6 @@ from composer.config.importable import importable
 from composer.diagnostics import ComposerError, Diagnostic
 from composer.documents import KeyPath
 from composer.graph.checks import run_check
-from composer.graph.faults import disable_fix
 from composer.graph.loading.finder import CODE_FAILURES, Finder
 from composer.graph.preparing import Preparer
 from composer.graph.services import BUILT_IN, service_name
@@ -165,9 +164,6 @@ class Plan:
     def key_path(self, row: Row, path: Iterable[str | int]) -> KeyPath:
         """The one spelling of a path in a row's config, whichever of its spellings and aliases was typed."""
         return self.spellings(row).usual(tuple(path))
-
-    def disable_fix(self, step: Step) -> str:
-        return disable_fix(step)
 
     def _written_path(self, row: Row, path: KeyPath) -> KeyPath:
         """A reference must not import the code of a row that is disabled, or that may turn out to be."""

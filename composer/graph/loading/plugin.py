@@ -93,13 +93,12 @@ def _read_apply(apply: Callable[..., Any], model: Any, name: str) -> tuple[bool,
         raise _misshapen("apply", name, "yields", fix)
     signature = read_signature(apply)
     leading = signature.positional[:2]
+    takes_context = leading[0].name != "self" if leading else signature.more_positional is not None
     services: tuple[Parameter, ...] = ()
-    fits = leading[0].name != "self" if leading else signature.more_positional is not None
     for parameter in signature.parameters[len(leading) :]:
         if parameter.is_required or is_service_type(parameter.annotation):
             services += (parameter,)
-            fits = fits and not parameter.is_positional_only
-    if not fits:
+    if not takes_context or (services and services[0].is_positional_only):
         fix = "write `apply(ctx, config)` or `apply(ctx)`; in a class, as a static or class method"
         raise _misshapen("apply", name, "takes the wrong arguments", fix)
     if len(leading) == 2 and model is None and leading[1].annotation is not Any:

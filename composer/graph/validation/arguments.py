@@ -173,8 +173,7 @@ class Arguments:
         return node.value is True if node else default
 
     def _argument(self, written: Written, parameter: Parameter, factory: Factory, builds: bool) -> Any:
-        annotation = parameter.annotation
-        node = self._with_placeholders(written, annotation, builds)
+        node = self._with_placeholders(written, parameter.annotation, builds)
         return converted(written, node, parameter, factory.signature, self.faults)
 
     def _with_placeholders(self, written: Written, annotation: Any, builds: bool) -> Node:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from composer.diagnostics import ComposerError, Diagnostic
 from composer.graph import Plan, Step
-from composer.graph.faults import plugin_fault
+from composer.graph.faults import disable_fix, plugin_fault
 from composer.graph.watchdog import Overdue, watchdog
 from composer.runtime.concurrency.jobs import Job, each_in_turn
 from composer.runtime.concurrency.limits import TimeLimits
@@ -182,10 +182,9 @@ class Kernel:
     def _start_row(self, step: Step) -> Job[None]:
         running = self.running
         providers = [running[by.id] for by in step.after if by.id in running]
-        lacks_one = len(providers) < len(step.after) and any(
-            by.id not in running for by in step.needs.values()
-        )
-        if lacks_one or self.starts.aborted:
+        has_all = len(providers) == len(step.after)
+        can_start = has_all or all(by.id in running for by in step.needs.values())  # The rest are optional.
+        if not can_start or self.starts.aborted:
             self._queue.done(step)
             return
         self._attempts[step.id] = providers
@@ -200,7 +199,7 @@ class Kernel:
             self.services.update(offered)
             running[step.id] = ctx
             return
-        fix = self.plan.disable_fix(step)
+        fix = disable_fix(step)
         if isinstance(error, Overdue):
             fix = f"give the row a larger `startTimeoutMs`, {fix}"
         self.failures[step.id] = plugin_fault(step, "failed to start", error, fix)
