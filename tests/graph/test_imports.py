@@ -77,3 +77,15 @@ def test_a_local_plugins_function_runs_in_a_process_pool(write, method):
     plan = Plan(compose(write("my app.v2/rows.yml", "- {id: jobs, name: ./sum.jobs.py}")))
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
         assert pool.submit(plan.steps["jobs"].plugin.definition.times, 7).result() == 42
+
+
+def test_a_module_that_fails_is_run_once_and_each_row_gets_the_same_traceback(planned, work):
+    code = "with open('runs', 'a') as runs: runs.write('x')\nraise KeyError('broken')"
+    plan = planned("".join(f"- {{id: row{n}, name: ./broken.py}}\n" for n in range(3)), broken=code)
+    _, second, third = plan.findings
+    assert (work / "runs").read_text() == "x" and second.traceback == third.traceback
+
+
+def test_a_missing_attribute_is_named_with_all_that_leads_to_it(planned, only_fault):
+    plan = planned("- {id: now, factory: 'datetime:datetime.nwo'}")
+    assert 'datetime.datetime has no "nwo"' in only_fault(plan, "no-such-object")

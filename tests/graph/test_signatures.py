@@ -33,3 +33,10 @@ def test_parameters_are_read_as_python_reads_them(module):
         assert len(read.positional) == sum(each.kind is not each.KEYWORD_ONLY for each in named)
         compared += 1
     assert compared > 3
+
+
+def test_each_parameter_has_its_own_default():
+    class Pool:
+        def __init__(self, url, size=5, timeout=None): ...
+
+    assert [each.default for each in read_signature(Pool).parameters[1:]] == [5, None]

@@ -396,3 +396,20 @@ def test_a_service_may_be_called_home_or_selection(write, name):
     rows = write("rows.yml", "[{name: ./provider.py}, {id: user, name: ./user.py}, {name: ./other.py}]")
     with boot(rows, strict=True) as ctx:
         assert getattr(ctx, name) == ["user"]
+
+
+def test_a_service_cannot_be_a_positional_only_parameter_of_apply(planned, only_fault):
+    plan = planned("- {name: ./user.py}", user="def apply(ctx, config, db, /): ...")
+    assert "takes the wrong arguments" in only_fault(plan, "bad-plugin")
+
+
+def test_the_rows_of_a_group_wait_for_what_it_injects(planned):
+    rows = """
+    - {id: team, group: true, inject: [db], config: [{id: member, factory: "builtins:list"}]}
+    - {id: db, factory: "builtins:dict"}
+    """
+    assert [step.id for step in planned(rows).order] == ["db", "member"]
+
+
+def test_a_row_that_is_stood_in_for_need_not_be_installed(planned):
+    assert planned("- {id: db, factory: 'no_such_driver:connect'}", given={"db": object()}).findings == []

@@ -205,6 +205,12 @@ async def test_an_emptied_profile_holds_other_edits_until_it_is_written(ctx, wri
     assert (change.restarted, ctx.other) == (["other"], 3)
 
 
+async def test_an_empty_layer_that_is_saved_by_rename_is_whole(ctx, write, home):
+    await effect_of(ctx, lambda: write(home / "settings.yaml", "counter: {start: 7}"))
+    await effect_of(ctx, lambda: write(home / "settings.tmp", "").replace(home / "settings.yaml"))
+    assert ctx.counter == [0]
+
+
 async def test_an_emptied_layer_that_a_reload_has_applied_holds_nothing(ctx, layer_emptied, write):
     await ctx.loader.reload()
     await effect_of(ctx, lambda: write("shared.py", "VALUE = 2"))

@@ -308,3 +308,18 @@ def test_ctrl_c_in_a_part_undoes_what_it_had_set_up(profile):
     with pytest.raises(KeyboardInterrupt), boot(rows):
         pass
     assert log == ["+db", "-part", "-db"]
+
+
+async def test_a_cancelled_boot_starts_no_further_row(profile):
+    log, begun = [], asyncio.Event()
+
+    async def slow(ctx):
+        begun.set()
+        await asyncio.Event().wait()
+
+    rows = profile(slow={"apply": slow, "starts_first": True}, db=provider("db", log))
+    booting = asyncio.create_task(boot(rows).__aenter__())
+    await begun.wait()
+    booting.cancel()
+    await asyncio.wait([booting])
+    assert booting.cancelled() and log == []

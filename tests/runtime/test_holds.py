@@ -1,6 +1,7 @@
 """Work in progress and reloads."""
 
 import asyncio
+from contextvars import Context
 
 import pytest
 
@@ -76,7 +77,9 @@ async def test_work_that_never_ends_delays_a_reload_only_so_long(edit, caplog, m
         reloading = asyncio.create_task(ctx.loader.reload())
         async with ctx.hold_reloads():
             assert (await reloading).restarted == ["db"]
-    assert "work has not ended in 0.05 s" in caplog.text
+            edit(3)  # The next reload does not wait for the same work again.
+            assert (await asyncio.create_task(ctx.loader.reload(), context=Context())).restarted == ["db"]
+    assert caplog.text.count("work has not ended in 0.05 s") == 1
 
 
 async def test_the_exit_waits_for_no_work(edit, log):

@@ -344,3 +344,42 @@ async def test_an_error_that_is_no_exception_harms_only_its_row(profile, caplog,
     async with boot(profile(bad=code, db=provider("db", log), user=user)) as ctx:
         assert states(ctx) == {"bad": "failed", "db": "running", "user": "running"}
     assert log == ["+db", "-db"] and 'row "user" failed to clean up: Panic' in caplog.text
+
+
+async def test_the_finding_of_a_failed_part_goes_with_its_service(profile):
+    plugins = {"owner": lambda ctx: ctx.inject(["db"], lambda _: 1 / 0), "db": provider("db", [])}
+    async with boot(profile(**plugins)) as ctx:
+        assert [found.row for found in ctx.loader.diagnostics] == ["owner"]
+        profile({"db": {"disabled": True}}, **plugins)
+        await ctx.loader.reload()
+        assert ctx.loader.diagnostics == []
+
+
+async def test_an_effect_that_is_added_after_its_row_has_stopped_is_undone_at_once(profile):
+    log = []
+    async with boot(profile(a=lambda ctx: None)) as ctx:
+        row = ctx.loader.context_of("a")
+        profile()
+        await ctx.loader.reload()
+        row.effect(lambda: log.append("undone"))
+        assert log == ["undone"]
+
+
+async def test_an_early_undo_that_has_ended_is_not_kept_or_reported_again(profile, caplog):
+    async def fails():
+        raise KeyError("early")
+
+    async with boot(profile(a=lambda ctx: None)) as ctx:
+        with pytest.raises(KeyError):
+            await ctx.effect(fails)()
+    assert caplog.text == ""
+
+
+async def test_a_row_that_moves_keeps_running_and_its_listeners_move_with_it(profile):
+    def answer(ctx):
+        ctx.on("ask", lambda: ctx.id)
+
+    async with boot(profile(a=answer, b=answer)) as ctx:
+        profile(b=answer, a=answer)
+        assert (await ctx.loader.reload()).restarted == []
+        assert await ctx.collect("ask") == ["b", "a"]

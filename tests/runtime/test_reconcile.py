@@ -161,3 +161,16 @@ async def test_a_value_that_cannot_be_compared_restarts_its_row(write, monkeypat
     )
     async with boot("./app", strict=True) as ctx:
         assert (await ctx.loader.reload()).restarted == ["held"]
+
+
+async def test_a_row_restarts_when_its_parameters_swap_their_services(write):
+    write("pair.py", "def pair(left, right): return [left, right]")
+    rows = """
+    - {id: a, factory: "builtins:list"}
+    - {id: b, factory: "builtins:dict"}
+    - {id: pair, factory: "./pair.py:pair", inject: {%s: a, %s: b}}
+    """
+    async with boot(write("rows.yml", rows % ("left", "right"))) as ctx:
+        write("rows.yml", rows % ("right", "left"))
+        await ctx.loader.reload()
+        assert ctx.pair == [{}, []]

@@ -198,3 +198,44 @@ async def test_a_task_group_is_cancelled_when_apply_fails_and_adds_no_second_rep
 
     async with boot(profile(a=apply)):
         assert len(caplog.records) == 1
+
+
+async def test_an_edit_that_takes_restart_away_calls_off_the_next_try(profile):
+    tries = []
+
+    def apply(ctx):
+        tries.append(ctx)
+        raise KeyError("lost")
+
+    async with boot(profile({"a": {"restart": "on-failure"}}, a=apply)) as ctx:
+        assert ctx.loader.supervisor.will_restart
+        profile(a=apply)
+        await ctx.loader.reload()
+        so_far = len(tries)
+        assert not ctx.loader.supervisor.will_restart
+        await asyncio.sleep(0.2)
+        assert len(tries) == so_far
+
+
+async def test_a_failure_that_a_reload_overtakes_is_logged_and_spares_the_new_row(profile, caplog):
+    def old(ctx):
+        ctx.on("go", lambda: ctx.spawn(raises()) and None)
+
+    def user(ctx):  # It stops before the row that it needs, and that row's task fails meanwhile.
+        ctx.effect(lambda: ctx.emit("go") or asyncio.sleep(0.02))
+
+    def rows(start):
+        def apply(ctx):
+            ctx.provide("queue", [])
+            start(ctx)
+
+        return profile(
+            queue={"apply": apply, "provides": ["queue"]}, user={"apply": user, "inject": ["queue"]}
+        )
+
+    async with boot(rows(old)) as ctx:
+        rows(lambda ctx: None)
+        await ctx.loader.reload()
+        await ctx.loader.supervisor.settled()
+        assert states(ctx) == {"queue": "running", "user": "running"}
+        assert "KeyError: 'lost'" in caplog.text
