@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from composer.documents import KeyPath
     from composer.graph.loading.factory import Factory
 
 
@@ -56,3 +57,17 @@ class Call(Placeholder):
         """Whether the parameter's annotation names the class, and the config does not."""
         self.args: list[Any] = []
         self.keywords: dict[str, Any] = {}
+
+
+def number_keys(argument: Any, path: KeyPath = ()) -> list[KeyPath]:
+    """Where a call's mappings have a number as a key."""
+    if isinstance(argument, Call):
+        return number_keys([argument.args, argument.keywords], path)
+    if isinstance(argument, Container):
+        return number_keys(argument.items, path)
+    if type(argument) is list:
+        return [found for at, item in enumerate(argument) for found in number_keys(item, (*path, at))]
+    if type(argument) is not dict:
+        return []
+    own: list[KeyPath] = [(*path, key) for key in argument if type(key) is int]
+    return own + [found for key, item in argument.items() for found in number_keys(item, (*path, key))]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from composer.config import Row
 from composer.diagnostics import Diagnostic, Place
+from composer.graph.calls import number_keys
 from composer.graph.services import service_name
 
 if TYPE_CHECKING:
@@ -168,6 +169,7 @@ class Step:
             [_identity(found) for found in (self.definition, *self.imported)],
             repr(self.data),  # `==` alone would take 1 for true, and miss a new key order.
             self.data,  # A resolver may give an object whose `repr` hides its value.
+            self.call and number_keys(self.call),  # In `data`, both `0` and `"0"` are text.
             [(want.name, want.service) for want in self.wants],
             (self.inject, self.optional, self.renamed, self.offered, self.isolated),
             (self.row.get("close"), self.row.get("enter")),

@@ -133,6 +133,8 @@ def test_check_predicts_exactly_which_rows_run(profile, cli, graph, extras, twin
         ("1", "true"),
         ("{a: 1, b: 2}", "{b: 2, a: 1}"),
         ("'${secret:first}'", "'${secret:second}'"),
+        ("[{0: a}]", "[{'0': a}]"),
+        ("{0: !import 'builtins:int'}", "{'0': !import 'builtins:int'}"),
         ("[.nan, 1]", "[.nan, 2]"),
     ],
 )

@@ -23,6 +23,15 @@ async def raises():
     raise KeyError("lost")
 
 
+class NoDetails(Exception):
+    def __len__(self):
+        return 0
+
+
+async def raises_what_is_false():
+    raise NoDetails("empty")
+
+
 async def exits():
     sys.exit(0)
 
@@ -35,7 +44,12 @@ async def awaits_something_cancelled():
 
 @pytest.mark.parametrize(
     ("job", "cause"),
-    [(raises, "KeyError: 'lost'"), (exits, "sys.exit(0)"), (awaits_something_cancelled, "was cancelled")],
+    [
+        (raises, "KeyError: 'lost'"),
+        (raises_what_is_false, "NoDetails: empty"),
+        (exits, "sys.exit(0)"),
+        (awaits_something_cancelled, "was cancelled"),
+    ],
 )
 async def test_a_task_that_fails_fails_its_row_and_stops_its_consumers(profile, caplog, job, cause):
     log, changes = [], asyncio.Queue()

@@ -52,7 +52,7 @@ class EventLoop:
                     raise
                 interrupt = error
                 task.cancel()
-        if interrupt and (task.cancelled() or not task.exception()):
+        if interrupt and (task.cancelled() or task.exception() is None):
             raise interrupt
         return task.result()
 

@@ -148,5 +148,5 @@ class TimeLimits:
     def _end(self, task: asyncio.Task[Any], error: BaseException | None) -> None:
         if watch := self._watches.pop(task, None):
             if watch.is_cancelled:  # The cancellation's traceback shows the line that it was waiting on.
-                error = Overdue().with_traceback(error.__traceback__ if error else None)
-            watch.result.set_result(error and limited(error, watch.seconds))
+                error = Overdue().with_traceback(None if error is None else error.__traceback__)
+            watch.result.set_result(None if error is None else limited(error, watch.seconds))

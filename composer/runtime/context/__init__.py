@@ -219,7 +219,7 @@ class Context:
     def _task_failed(self, error: BaseException) -> None:
         if self._parent and not self._scope.closed:
             self._parent._task_failed(error)
-        elif not self._step or self._scope.closed or self._scope.error:
+        elif not self._step or self._scope.closed or self._scope.error is not None:
             self._log_task(error)
         else:
             self._scope.error = error

@@ -55,7 +55,7 @@ def enter(scope: Scope, manager: AbstractContextManager[T]) -> T:
 
     def leave() -> None:
         error = scope.error
-        details = (type(error), error, error.__traceback__) if error else (None, None, None)
+        details = (None, None, None) if error is None else (type(error), error, error.__traceback__)
         with _own_failures_only(scope):
             variables.run(manager.__exit__, *details)
 
@@ -74,7 +74,7 @@ async def enter_async(scope: Scope, manager: AbstractAsyncContextManager[T], on_
             async with manager as value:
                 entered.set_result(value)
                 await released.wait()
-                if scope.error:
+                if scope.error is not None:
                     raise scope.error
 
     def release() -> None:
@@ -107,7 +107,7 @@ def _watch_task(
 
     def finished(_: object) -> None:
         forget()
-        if not task.cancelled() and (error := task.exception()):
+        if not task.cancelled() and (error := task.exception()) is not None:
             on_failure(error)
 
     task.add_done_callback(finished)

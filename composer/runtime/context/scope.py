@@ -59,12 +59,13 @@ class Scope:
     def close(self, error: BaseException | None = None) -> Job[None]:
         """Run the undos, each under its time limit."""
         self.closed = self._is_undoing = True
-        self.error = self.error or error
+        if self.error is None:
+            self.error = error
         while self._undos:
             _, undo = self._undos.popitem()
             failure = yield from self._limits.run(undo, STOP_TIMEOUT_SECONDS, self.variables, owner=self)
             # To cancel a task and then await it is an ordinary way to clean up.
-            if failure and not isinstance(failure, asyncio.CancelledError):
+            if failure is not None and not isinstance(failure, asyncio.CancelledError):
                 self._owner._log_fault("failed to clean up", failure)
         # An undo that comes later is run by the code that adds it, which may be using these variables itself.
         self._is_undoing, self.variables = False, None

@@ -127,7 +127,7 @@ class Kernel:
         """Make the call that starts a context, under its time limit. Returns what it or its tasks failed with."""
         seconds = (ctx._step and ctx._step.start_timeout) or self._start_timeout
         error = yield from self.starts.run(call, seconds, ctx._scope.variables, owner=ctx)
-        return ctx._scope.error or error
+        return error if ctx._scope.error is None else ctx._scope.error
 
     # Stopping
 
