@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from composer.config.expressions.evaluator import Evaluator
@@ -28,6 +29,7 @@ class Preparer:
 
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
+        self._own_module = cache(finder.own_module)
 
     def attempt(self, step: Step, what: str, work: Callable[..., None], *args: Any) -> None:
         """Call `work(step, *args)`, in which the row's own code runs: an import, a validator or a hook."""
@@ -103,7 +105,7 @@ class Preparer:
         if not name.isidentifier() or (step.row.history[0].kind == "bundle" and node is _inserted_name(step)):
             return []
         beside = node.source.path and node.source.path.parent
-        if (file := self._finder.own_module(name, beside)) is None:
+        if (file := self._own_module(name, beside)) is None:
             return []
         own = f"./{file.relative_to(beside).as_posix()}" if beside and file.is_relative_to(beside) else file
         message = f'"{name}" means the plugin that comes with composer, not your {short_path(file)}'

@@ -136,7 +136,9 @@ class Kernel:
         unchanged: set[str] = set()
         serving: dict[Step, Context] = {}
         for step in plan.order:
-            if self._attempts.get(step.id) != [serving[by] for by in step.after if by in serving]:
+            if step.id not in self._attempts:
+                continue
+            if self._attempts[step.id] != [serving[by] for by in step.after if by in serving]:
                 continue
             if step is (old := self._steps[step.id]) or step.same_as(old):
                 unchanged.add(step.id)
