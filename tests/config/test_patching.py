@@ -237,7 +237,6 @@ def test_layers_of_inject(patched, first, second, expected):
     [
         ("{insert: [{id: n, name: p, factory: f}]}", "not both"),
         ("{insert: [{id: n, _target_: m.C}]}", 'did you mean "factory"'),
-        ("{insert: [{id: n, name: !reset p}]}", "`name` cannot be reset"),
         ("{id: team, insert: [{id: team, name: p}]}", "the id of the group around this row"),
         ("{id: a, jsonpatch: [{op: move, from: /deep, path: /deep/y}]}", "moved into itself"),
         ("{id: a, close: stop}", "`close` is for a row with `factory`"),
@@ -390,3 +389,9 @@ def test_groups_nest_only_so_deep(patched):
 def test_an_index_of_thousands_of_digits_is_refused(patched):
     [found] = patched(sets=[f"a.items[{'9' * 5000}]=1"]).diagnostics
     assert found.code == "limit"
+
+
+def test_a_reset_of_a_field_that_no_patch_changes_is_ignored_with_a_warning(patched):
+    composition = patched("- insert: [{id: n, name: !reset p}]\n- {id: !reset n, config: {x: 1}}")
+    assert composition.row("n").node.plain() == {"id": "n", "name": "p", "config": {"x": 1}}
+    assert [found.severity for found in composition.diagnostics] == ["warning", "warning"]

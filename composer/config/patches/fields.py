@@ -105,7 +105,10 @@ def check_fields(entry: Node, known: Collection[str], diagnostics: list[Diagnost
             message, fix = f'unknown field "{key}" is ignored', _meant(key, known)
             diagnostics.append(warning(message, node.key_place, fix, code="unknown-field", subject=key))
         elif node.tag == RESET and key not in PATCHABLE:
-            raise _invalid(key, "cannot be reset", node, "delete the tag, or the field")
+            message, fix = f"`{key}` cannot be reset, so the tag is ignored", "delete the tag, or the field"
+            diagnostics.append(warning(message, node.place, fix, code="invalid-field", subject=key))
+            untagged = node.holding(node.value)
+            fields[key] = _checked(key, untagged) if FIELDS[key].types else untagged
         elif FIELDS[key].types and node.tag != RESET:
             fields[key] = _checked(key, node)
         else:
