@@ -27,8 +27,8 @@ def is_trusted(folder: Path, home: Path) -> bool:
     return any(map(folder.resolve().is_relative_to, roots))
 
 
-def set_trusted(folder: Path, home: Path, trusted: bool) -> bool:
-    """Add a folder to the list, or take it off. Returns whether that changed anything."""
+def set_trusted(folder: Path, home: Path, trusted: bool) -> None:
+    """Add a folder to the list, or take it off."""
     from filelock import FileLock
 
     from composer.editing.atomic import make_folders, write_atomically
@@ -40,10 +40,9 @@ def set_trusted(folder: Path, home: Path, trusted: bool) -> bool:
     with FileLock(home / f"{TRUST_FILE}.lock"):
         folders = trusted_folders(home)
         if (folder in folders) == trusted:
-            return False
+            return
         folders = [*folders, folder] if trusted else [other for other in folders if other != folder]
         write_atomically(home / TRUST_FILE, b"".join(bytes(path) + b"\n" for path in folders), private=True)
-    return True
 
 
 def _refuse_unfit(folder: Path) -> None:

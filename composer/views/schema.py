@@ -7,7 +7,14 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from composer.config.patches.fields import FIELDS, PATCH_FIELDS, REPLACE_FIELDS, ROW_FIELDS
+from composer.config.patches.fields import (
+    FIELDS,
+    JSONPATCH_OPERATIONS,
+    PATCH_FIELDS,
+    REPLACE_FIELDS,
+    RESTART_POLICIES,
+    ROW_FIELDS,
+)
 from composer.documents import camel
 from composer.graph.loading.factory import Factory
 from composer.graph.plan import Plan
@@ -137,7 +144,7 @@ def patch_schema(plan: Plan) -> Schema:
     fields["id"] |= {"description": "The row to change.", "examples": list(plan.composition.by_id)}
     fields["insert"] |= {"type": ["array", "null"], "items": {"$ref": "#/definitions/row"}}
     fields["replace"] |= _entry(REPLACE_FIELDS, by_name)
-    operation = {"enum": ["add", "remove", "replace", "move", "copy", "test"]}
+    operation = {"enum": list(JSONPATCH_OPERATIONS)}
     fields["jsonpatch"] |= {
         "type": "array",
         "items": {"type": "object", "required": ["op", "path"], "properties": {"op": operation}},
@@ -159,7 +166,7 @@ def _entry(names: tuple[str, ...], rules: list[Schema]) -> Schema:
             _JSON_TYPES.get(kind, "null") for kind in FIELDS[name].types if kind in (*_JSON_TYPES, type(None))
         ]
         properties[name] = {"description": FIELDS[name].description} | ({"type": types} if types else {})
-    properties["restart"]["enum"] = ["on-failure", "no", False]
+    properties["restart"]["enum"] = [*RESTART_POLICIES, False]
     entry = {"type": "object", "additionalProperties": False, "properties": properties}
     return entry | {"allOf": rules} if rules else entry
 

@@ -79,6 +79,8 @@ PATCHABLE = (
 ROW_FIELDS = ("id", "name", "factory", *PATCHABLE, "group")
 PATCH_FIELDS = ("id", "name", "factory", *PATCHABLE, "insert", "jsonpatch", "remove", "replace")
 REPLACE_FIELDS = tuple(key for key in ROW_FIELDS if key not in ("id", "group", "isolate"))
+RESTART_POLICIES = ("on-failure", "no")
+JSONPATCH_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 
 # What people guess, where the spelling does not lead to the real field.
 _GUESSES = {
@@ -192,8 +194,8 @@ def _checked(key: str, node: Node) -> Node:
         return _service_names(key, node)
     if key == "startTimeoutMs" and not 0 < value < float("inf"):
         raise _invalid(key, "must be above 0", node, f"write {wanted}")
-    if key == "restart" and value not in ("on-failure", "no", False):
-        raise _invalid(key, f"takes {wanted}", node, suggest(str(value), ["on-failure", "no"]))
+    if key == "restart" and value not in (*RESTART_POLICIES, False):
+        raise _invalid(key, f"takes {wanted}", node, suggest(str(value), RESTART_POLICIES))
     if key == "close" and isinstance(value, str) and not value.isidentifier():
         raise _invalid(key, f"takes {wanted}", node, "write the name alone, as in `close: dispose`")
     return node

@@ -12,7 +12,13 @@ from composer.diagnostics.secrets.names import (
     is_secret_path,
     names_a_variable,
 )
-from composer.diagnostics.secrets.shapes import Stretch, covered, looks_like_a_key, secret_parts
+from composer.diagnostics.secrets.shapes import (
+    Stretch,
+    covered,
+    looks_like_a_key,
+    names_a_webhook,
+    secret_parts,
+)
 from composer.diagnostics.secrets.values import LABELS, is_secret_argument
 from composer.diagnostics.spelling import fold
 
@@ -78,7 +84,7 @@ class Quoter:
             is_pasted_key = names_a_variable(keys[-1]) and looks_like_a_key(value.partition(" ")[0])
             if is_pasted_key or self._is_secret(keys):
                 yield start, end
-            elif "hook" in keys[-1].lower():
+            elif names_a_webhook(keys[-1]):
                 yield from ((start + at, start + to) for at, to in secret_parts(line[start:end], keys[-1]))
         for found in re.finditer(rf"!secret +|{_FLAG} *, *", line):
             end = _value_end(line, found.end())

@@ -9,7 +9,14 @@ from typing import Any, Literal, NamedTuple
 from composer.config import Row
 from composer.config.layers import named_patches
 from composer.config.locations import shipped_bundles
-from composer.config.patches.fields import FIELDS, PATCH_FIELDS, REPLACE_FIELDS, ROW_FIELDS
+from composer.config.patches.fields import (
+    FIELDS,
+    JSONPATCH_OPERATIONS,
+    PATCH_FIELDS,
+    REPLACE_FIELDS,
+    RESTART_POLICIES,
+    ROW_FIELDS,
+)
 from composer.config.profiles import PROFILE_KEYS, profile_names
 from composer.diagnostics import Source
 from composer.documents import TAGS, fold, inline_text, scalar_text
@@ -32,7 +39,6 @@ _RESOLVERS = {
     "home": "A path in the home",
     "file": "The text of a file, kept secret",
 }
-_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 
 
 class Offer(NamedTuple):
@@ -126,7 +132,7 @@ def _in_entry(analysis: Analysis, spot: Spot) -> Iterable[Offer]:
 def _field_values(spot: Spot) -> Iterable[Offer]:
     match spot.path:
         case ("restart",):
-            return _values(["on-failure", "no"])
+            return _values(RESTART_POLICIES)
         case ("close",):
             return _values([False])
         case (str(field),) if field in FIELDS and bool in FIELDS[field].types:
@@ -134,7 +140,7 @@ def _field_values(spot: Spot) -> Iterable[Offer]:
         case ("jsonpatch", _, _) if spot.word.is_key:
             return _new_keys(spot, [Offer(key, "key", key) for key in ("op", "path", "value", "from")])
         case ("jsonpatch", _, "op"):
-            return _values(_OPERATIONS)
+            return _values(JSONPATCH_OPERATIONS)
     return ()
 
 
